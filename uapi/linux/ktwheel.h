@@ -1,0 +1,199 @@
+/* SPDX-License-Identifier: (GPL-2.0-only WITH Linux-syscall-note) OR MIT */
+/*
+ * The ABI of /dev/ktwheel. Each open() is one timing wheel.
+ *
+ * Times are nanoseconds on the wheel's clock, as the opener's time namespace
+ * sees it. Every struct has one layout on 32 and 64 bits. Unknown flags, and
+ * reserved or unused fields that are not zero, give EINVAL.
+ */
+#ifndef _UAPI_LINUX_KTWHEEL_H
+#define _UAPI_LINUX_KTWHEEL_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define KTW_DEVICE_NAME		"ktwheel"
+
+#define KTW_TICK_MIN_NS		100000U
+#define KTW_TICK_DEFAULT_NS	1000000U
+#define KTW_TICK_MAX_NS		1000000000U
+#define KTW_CAPACITY_DEFAULT	(1U << 24)
+#define KTW_CAPACITY_MAX	(1U << 26)
+#define KTW_BATCH_MAX		4096U
+
+/* Times saturate here, and a timer with this deadline does not expire. */
+#define KTW_NEVER		0x7ffffffffffffffcULL
+
+/*
+ * The shared word: mmap() shows one __u64 per timer, at byte 8 * index.
+ *
+ * By compare-and-swap, a process may change the deadline of an armed or stopped
+ * word, and switch it between those two states. The deadline, rounded up to 4,
+ * may always grow. While MOVED is clear it may also shrink, down to the
+ * deadline of the last ioctl. The process must preserve MOVED.
+ */
+#define KTW_WORD_STATE		0x3ULL
+#define KTW_WORD_DEADLINE	0x7ffffffffffffffcULL
+#define KTW_WORD_MOVED		0x8000000000000000ULL
+
+#define KTW_STATE_IDLE		0U	/* not in the wheel */
+#define KTW_STATE_ARMED		1U	/* in the wheel, at or before the word's deadline */
+#define KTW_STATE_STOPPED	2U	/* will not fire; may become idle at any time */
+#define KTW_STATE_HELD		3U	/* expired and unread, or periodic */
+
+/* ktw_request.op */
+#define KTW_OP_ADD		1U
+#define KTW_OP_REFRESH		2U
+#define KTW_OP_CANCEL		3U
+
+/* ktw_request.flags */
+#define KTW_ABSOLUTE		(1U << 0)	/* add, refresh: time_ns is a deadline */
+#define KTW_REPLACE		(1U << 1)	/* add: no EEXIST */
+#define KTW_NEW_TIMEOUT		(1U << 2)	/* refresh: time_ns is the new timeout */
+
+/**
+ * struct ktw_request - add, refresh or cancel one timer
+ * @index: the timer, below the wheel's capacity (else ERANGE)
+ * @op: a KTW_OP_* in a batch; zero when the ioctl names the operation
+ * @flags: KTW_ABSOLUTE, KTW_REPLACE, KTW_NEW_TIMEOUT
+ * @cookie: add only: returned with each expiry
+ * @time_ns: add: time to the first expiry. Refresh: zero, unless one flag gives
+ *	it a meaning. Cancel: zero.
+ * @period_ns: add only: zero for a one-shot timer
+ *
+ * A timer's timeout is its period, or else the distance to its deadline when it
+ * was added. A plain refresh sets the deadline one timeout from now. Refresh
+ * and cancel withdraw an unread expiry, and give ENOENT for an idle or stopped
+ * timer. EAGAIN means that the shared word changed during the call.
+ */
+struct ktw_request {
+	__u32 index;
+	__u16 op;
+	__u16 flags;
+	__aligned_u64 cookie;
+	__aligned_u64 time_ns;
+	__aligned_u64 period_ns;
+};
+
+/**
+ * struct ktw_batch - several requests, run in order
+ * @requests: address of @count struct ktw_request
+ * @results: address of @count __s32, each set to zero or a negative errno
+ * @count: at most KTW_BATCH_MAX (else E2BIG)
+ * @flags: zero
+ * @reserved: zero
+ *
+ * A failed request does not stop the batch. The ioctl returns how many requests
+ * it ran. That is less than @count only if an array faults; the rest then had
+ * no effect, and EFAULT means that none had.
+ */
+struct ktw_batch {
+	__aligned_u64 requests;
+	__aligned_u64 results;
+	__u32 count;
+	__u32 flags;
+	__aligned_u64 reserved;
+};
+
+/* ktw_query.flags */
+#define KTW_QUERY_PERIODIC	(1U << 0)
+#define KTW_QUERY_UNREAD	(1U << 1)
+
+/**
+ * struct ktw_query - the state of one timer; ENOENT if it is idle or stopped
+ * @index: in: the timer
+ * @flags: out: KTW_QUERY_*
+ * @cookie: out: as added
+ * @deadline_ns: out: the next deadline, or that of the unread expiry
+ * @timeout_ns: out: the timeout, which for a periodic timer is its period
+ * @reserved: zero
+ */
+struct ktw_query {
+	__u32 index;
+	__u32 flags;
+	__aligned_u64 cookie;
+	__aligned_u64 deadline_ns;
+	__aligned_u64 timeout_ns;
+	__aligned_u64 reserved[2];
+};
+
+/**
+ * struct ktw_reserve - allocate timers, so that adding them needs no memory
+ * @first: the first index
+ * @count: how many; the range must lie below the capacity (else ERANGE)
+ * @reserved: zero
+ */
+struct ktw_reserve {
+	__u32 first;
+	__u32 count;
+	__aligned_u64 reserved;
+};
+
+/**
+ * struct ktw_setup - settings; EBUSY after the first add, reserve or mmap()
+ * @clock: CLOCK_MONOTONIC or CLOCK_BOOTTIME
+ * @capacity: up to KTW_CAPACITY_MAX; zero for the default
+ * @tick_ns: from the module's min_tick_ns to KTW_TICK_MAX_NS; zero for the default
+ * @flags: zero
+ * @reserved: zero
+ */
+struct ktw_setup {
+	__u32 clock;
+	__u32 capacity;
+	__aligned_u64 tick_ns;
+	__aligned_u64 flags;
+	__aligned_u64 reserved[3];
+};
+
+/* ktw_info.features */
+#define KTW_FEATURE_SHARED_WORD	(1ULL << 0)
+
+/**
+ * struct ktw_info - a wheel's settings and time
+ * @clock: CLOCK_MONOTONIC or CLOCK_BOOTTIME
+ * @capacity: one more than the highest index
+ * @tick_ns: a timer is due at the first multiple of this at or after its deadline
+ * @features: KTW_FEATURE_*
+ * @now_ns: the wheel's clock
+ * @next_wake_ns: nothing becomes readable before this: at most @now_ns while an
+ *	expiry is unread, KTW_NEVER for an empty wheel
+ * @reserved: reads as zero
+ */
+struct ktw_info {
+	__u32 clock;
+	__u32 capacity;
+	__aligned_u64 tick_ns;
+	__aligned_u64 features;
+	__aligned_u64 now_ns;
+	__aligned_u64 next_wake_ns;
+	__aligned_u64 reserved[3];
+};
+
+/**
+ * struct ktw_expiry - read() returns an array of these
+ * @index: the timer
+ * @reserved: reads as zero
+ * @cookie: as added
+ * @deadline_ns: the deadline that passed; the first, if several did
+ * @count: 1, or the periods elapsed
+ */
+struct ktw_expiry {
+	__u32 index;
+	__u32 reserved;
+	__aligned_u64 cookie;
+	__aligned_u64 deadline_ns;
+	__aligned_u64 count;
+};
+
+#define KTW_IOC_MAGIC		0xBE
+
+#define KTW_IOC_INFO		_IOR(KTW_IOC_MAGIC, 0x00, struct ktw_info)
+#define KTW_IOC_SETUP		_IOW(KTW_IOC_MAGIC, 0x01, struct ktw_setup)
+#define KTW_IOC_RESERVE		_IOW(KTW_IOC_MAGIC, 0x02, struct ktw_reserve)
+#define KTW_IOC_ADD		_IOW(KTW_IOC_MAGIC, 0x03, struct ktw_request)
+#define KTW_IOC_REFRESH		_IOW(KTW_IOC_MAGIC, 0x04, struct ktw_request)
+#define KTW_IOC_CANCEL		_IOW(KTW_IOC_MAGIC, 0x05, struct ktw_request)
+#define KTW_IOC_BATCH		_IOW(KTW_IOC_MAGIC, 0x06, struct ktw_batch)
+#define KTW_IOC_QUERY		_IOWR(KTW_IOC_MAGIC, 0x07, struct ktw_query)
+
+#endif /* _UAPI_LINUX_KTWHEEL_H */

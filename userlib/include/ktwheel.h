@@ -1,0 +1,270 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * libktwheel: millions of timers behind one descriptor.
+ *
+ * Calls return 0 or a count, else -errno. Times are nanoseconds, and sums
+ * saturate. A timer never fires early, and is due within one tick. It is
+ * pending from its start until dispatch claims its callback.
+ *
+ * Any thread may call anything, and so may a callback, but close and free must
+ * not race other uses of their object, and close is not for callbacks. A forked
+ * child may only close.
+ *
+ * A struct begins with its size: set that to sizeof, and zero what you omit.
+ */
+#ifndef KTWHEEL_H
+#define KTWHEEL_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define KTWHEEL_USEC	UINT64_C(1000)
+#define KTWHEEL_MSEC	UINT64_C(1000000)
+#define KTWHEEL_SEC	UINT64_C(1000000000)
+/* As a timeout or a deadline: pending, but never due. */
+#define KTWHEEL_NEVER	UINT64_MAX
+
+struct ktwheel;
+struct ktwheel_timer;
+
+/* Runs with no lock held. @count is 1, or the periods elapsed. May be NULL. */
+typedef void ktwheel_fn(struct ktwheel *wheel, uint64_t id, uint64_t count, void *arg);
+
+/* Runs exactly once, after the timer's last callback has returned. May be NULL. */
+typedef void ktwheel_release_fn(void *arg);
+
+/* Wheels */
+
+enum ktwheel_engine {
+	KTWHEEL_ENGINE_DEFAULT = 0,	/* $KTWHEEL_ENGINE (kernel, user, auto), else kernel */
+	KTWHEEL_ENGINE_KERNEL = 1,	/* /dev/ktwheel, or fail with the cause */
+	KTWHEEL_ENGINE_USER = 2,	/* in this process, over a timerfd */
+	KTWHEEL_ENGINE_AUTO = 3,	/* user if the device is absent or not permitted */
+};
+
+enum ktwheel_clock {
+	KTWHEEL_CLOCK_MONOTONIC = 0,
+	KTWHEEL_CLOCK_BOOTTIME = 1,	/* counts suspend */
+	KTWHEEL_CLOCK_MANUAL = 2,	/* starts at 0; implies the user engine */
+};
+
+/* Use @fd, a fresh descriptor of the device. On success the wheel owns it. */
+#define KTWHEEL_ADOPT_FD	(1U << 0)
+/* Do not share memory with the engine: every change is a call into it. */
+#define KTWHEEL_NO_SHARED_WORD	(1U << 1)
+
+struct ktwheel_options {
+	uint32_t size;
+	uint32_t flags;		/* KTWHEEL_ADOPT_FD, KTWHEEL_NO_SHARED_WORD */
+	uint32_t engine;	/* enum ktwheel_engine */
+	uint32_t clock;		/* enum ktwheel_clock */
+	uint64_t tick_ns;	/* 100 us to 1 s; 0 for 1 ms */
+	uint32_t capacity;	/* timers, up to 2^26; 0 for 2^24 */
+	int32_t fd;
+};
+
+/*
+ * ktwheel_open() - create a wheel; @options may be NULL
+ *
+ * -ENODEV: the module is not loaded. -EACCES: the device is not permitted.
+ * -EDQUOT: this user has too many wheels. -EINVAL: a bad option or
+ * $KTWHEEL_ENGINE. -E2BIG: an option from a newer library is set. An adopted
+ * descriptor gives -ENOTTY if it is not the device, -EBUSY if it has been used,
+ * and -EXDEV if it was opened in another time namespace.
+ */
+int ktwheel_open(struct ktwheel **wheel, const struct ktwheel_options *options);
+
+/* Stops the library's thread and frees every timer, releasing each. NULL is fine. */
+void ktwheel_close(struct ktwheel *wheel);
+
+/* Fills @options with what is in effect: the engine is KERNEL or USER. */
+int ktwheel_get_options(const struct ktwheel *wheel, struct ktwheel_options *options);
+
+/* The wheel's clock, on which deadlines and cached times are measured. */
+uint64_t ktwheel_now(const struct ktwheel *wheel);
+
+/* Moves a manual clock forward; runs no callback. -EINVAL on any other clock. */
+int ktwheel_advance(struct ktwheel *wheel, uint64_t delta_ns);
+
+/* What a negative result of this library means, as static text. */
+const char *ktwheel_strerror(int error);
+
+/* The library's version, such as "1.2.3". */
+const char *ktwheel_version(void);
+
+/* Driving a wheel */
+
+/* Readable when dispatch has work. Only poll it; when edge-triggered, dispatch until 0. */
+int ktwheel_fd(const struct ktwheel *wheel);
+
+/*
+ * ktwheel_dispatch() - run a bounded number of due callbacks
+ * @timeout_ms: how long to wait for the first; 0 polls, -1 waits. On the
+ *	manual clock it never waits.
+ *
+ * Returns how many ran, 0 only if nothing was due, or -EINTR on a signal.
+ */
+int ktwheel_dispatch(struct ktwheel *wheel, int timeout_ms);
+
+struct ktwheel_expiry {
+	uint32_t size;
+	uint32_t flags;			/* reads as zero */
+	uint64_t id;
+	uint64_t count;
+	uint64_t deadline_ns;		/* the first that passed */
+	void *arg;
+	struct ktwheel_timer *timer;	/* NULL for a keyed timer */
+	ktwheel_release_fn *release;	/* if set, the timer is gone: call it with @arg */
+	void *reserved;
+};
+
+/*
+ * ktwheel_read() - like dispatch, but store up to @max expiries and call nothing
+ *
+ * Set expiries[0].size, which is the array's stride.
+ */
+int ktwheel_read(struct ktwheel *wheel, struct ktwheel_expiry *expiries, size_t max,
+		 int timeout_ms);
+
+/*
+ * How long you may sleep before dispatching, if you do not watch the fd. It may
+ * wake you for nothing; ask again after starting a timer. With nothing to wait
+ * for they give KTWHEEL_NEVER and -1. Milliseconds are rounded up.
+ */
+uint64_t ktwheel_next_timeout_ns(struct ktwheel *wheel);
+int ktwheel_next_timeout_ms(struct ktwheel *wheel);
+
+/* Dispatches until ktwheel_break(), through signals. -EBUSY: a loop is running. */
+int ktwheel_run(struct ktwheel *wheel);
+
+/* Makes the running loop return, or else the next one. Safe in a signal handler. */
+void ktwheel_break(struct ktwheel *wheel);
+
+/* Runs the loop on a new thread that blocks all signals. -EBUSY: a loop is running. */
+int ktwheel_thread_start(struct ktwheel *wheel);
+
+/*
+ * Ends that thread, waits for it and returns its loop's result. -ESRCH: there
+ * is none. -EDEADLK: called on it; use ktwheel_break() there.
+ */
+int ktwheel_thread_stop(struct ktwheel *wheel);
+
+/* Keyed timers: named by any 64-bit id */
+
+/*
+ * ktwheel_add() - start a one-shot timer; its id is free again when @fn starts
+ *
+ * -EEXIST: @id is pending. -ENOSPC: the wheel is at its capacity. -EDQUOT: this
+ * user has too many timers. -ENOMEM.
+ */
+int ktwheel_add(struct ktwheel *wheel, uint64_t id, uint64_t timeout_ns, ktwheel_fn *fn,
+		void *arg);
+
+/* The time is a deadline, not a timeout. */
+#define KTWHEEL_ABSOLUTE	(1U << 0)
+/* Give -EEXIST rather than replace a pending timer. */
+#define KTWHEEL_EXCLUSIVE	(1U << 1)
+
+struct ktwheel_setting {
+	uint32_t size;
+	uint32_t flags;			/* KTWHEEL_ABSOLUTE, KTWHEEL_EXCLUSIVE */
+	uint64_t time_ns;		/* of the first expiry */
+	uint64_t period_ns;		/* 0 for a one-shot timer */
+	ktwheel_fn *fn;
+	void *arg;
+	ktwheel_release_fn *release;	/* on final expiry, cancel, replacement or close */
+	void *reserved;
+};
+
+/*
+ * ktwheel_set() - start a timer, replacing any that is pending under @id
+ *
+ * Fails like ktwheel_add(), and then changes nothing. Each call that succeeds
+ * gets one release, even if it repeats the @arg of the timer that it replaces.
+ */
+int ktwheel_set(struct ktwheel *wheel, uint64_t id, const struct ktwheel_setting *setting);
+
+/* As ktwheel_timer_refresh(), but -ENOENT unless @id is pending. */
+int ktwheel_refresh(struct ktwheel *wheel, uint64_t id);
+
+/* 0: no further callback will be claimed. -ENOENT: @id is not pending. */
+int ktwheel_cancel(struct ktwheel *wheel, uint64_t id);
+
+/* Cancels, and waits for callbacks of @id that run on other threads. */
+int ktwheel_cancel_sync(struct ktwheel *wheel, uint64_t id);
+
+struct ktwheel_status {
+	uint32_t size;
+	uint32_t flags;		/* reads as zero */
+	uint64_t deadline_ns;	/* may be rounded up to a multiple of 4 */
+	uint64_t timeout_ns;	/* what a refresh counts; 0 if it has none */
+	uint64_t period_ns;
+	void *arg;
+	void *reserved;
+};
+
+/* -ENOENT: @id is not pending. @status may be NULL. */
+int ktwheel_query(struct ktwheel *wheel, uint64_t id, struct ktwheel_status *status);
+
+/* Timer objects: the fast path */
+
+/*
+ * ktwheel_timer_new() - create a stopped timer
+ * @id: passed to @fn; it need not be unique, and is unrelated to keyed ids
+ * @release: runs on free or close
+ *
+ * The only call on an object that can give -ENOSPC, -EDQUOT or -ENOMEM.
+ */
+int ktwheel_timer_new(struct ktwheel_timer **timer, struct ktwheel *wheel, uint64_t id,
+		      ktwheel_fn *fn, void *arg, ktwheel_release_fn *release);
+
+/* Stops and frees. A running callback finishes before the release. NULL is fine. */
+void ktwheel_timer_free(struct ktwheel_timer *timer);
+
+/*
+ * A start works from any state, replaces what was pending and never calls back
+ * inline. The _from forms count from @now_ns, a cached ktwheel_now().
+ */
+int ktwheel_timer_start(struct ktwheel_timer *timer, uint64_t timeout_ns);
+int ktwheel_timer_start_from(struct ktwheel_timer *timer, uint64_t timeout_ns, uint64_t now_ns);
+int ktwheel_timer_start_at(struct ktwheel_timer *timer, uint64_t deadline_ns);
+
+/* Keeps its phase. @flags: KTWHEEL_ABSOLUTE, for @first_ns. -EINVAL: a period of 0. */
+int ktwheel_timer_start_periodic(struct ktwheel_timer *timer, uint64_t first_ns,
+				 uint64_t period_ns, uint32_t flags);
+
+/*
+ * Starts timers[i] as a one-shot with times_ns[i], in few system calls. @flags:
+ * KTWHEEL_ABSOLUTE. -EINVAL, with none started: a timer is not of @wheel.
+ */
+int ktwheel_timer_start_many(struct ktwheel *wheel, struct ktwheel_timer *const *timers,
+			     const uint64_t *times_ns, size_t count, uint32_t flags);
+
+/*
+ * ktwheel_timer_refresh() - push the deadline to one timeout (or period) from now
+ *
+ * Never moves it earlier, and restarts a timer that has fired. On a one-shot
+ * that is not yet due it takes no lock and makes no system call. -ENOENT: the
+ * timer is stopped. -EINVAL: an absolute one-shot has no timeout.
+ */
+int ktwheel_timer_refresh(struct ktwheel_timer *timer);
+int ktwheel_timer_refresh_from(struct ktwheel_timer *timer, uint64_t now_ns);
+
+/* 0: no further callback will be claimed. -ENOENT: the timer was not pending. */
+int ktwheel_timer_stop(struct ktwheel_timer *timer);
+
+/* Stops, and waits for its callbacks on other threads, undoing their restarts. */
+int ktwheel_timer_stop_sync(struct ktwheel_timer *timer);
+
+/* The next deadline, perhaps rounded up to a multiple of 4. -ENOENT: not pending. */
+int ktwheel_timer_deadline(struct ktwheel_timer *timer, uint64_t *deadline_ns);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* KTWHEEL_H */
