@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# Running the tests. Any build.mk registers its own, as tests/README.md describes, by adding to
+# NATIVE_TESTS, PLAIN_TESTS, GUEST_TESTS, TEST_DEPS, GUEST_FILES and TEST_PACKAGES.
+
+# Fetched when a recipe first uses it, so only by those that do.
+KERNEL_SOURCE = $(eval KERNEL_SOURCE := $(or $(shell KSRC='$(KSRC)' tests/vm/kernel-source), \
+		$(error No kselftest harness)))$(KERNEL_SOURCE)
+SELFTESTS = $(KERNEL_SOURCE)/tools/testing/selftests
+HARNESS_CPPFLAGS = -isystem $(SELFTESTS)
+
+$(BUILD)/obj/%_test.o: KTW_CPPFLAGS += $(HARNESS_CPPFLAGS)
+
+$(BUILD)/tests/%_test: $(BUILD)/obj/tests/%_test.o
+	$(link-program)
+
+# TEST=PROGRAM[:CASE] narrows a run. $(call selected,PROGRAMS) is what remains of a list.
+test_program = $(firstword $(subst :, ,$(TEST)) %)
+test_case = $(word 2,$(subst :, ,$(TEST)))
+selected = $(strip $(foreach program,$(1),$(if $(filter $(test_program) $(test_program)_test \
+	   $(TEST),$(notdir $(program)) $(basename $(notdir $(program)))),$(program))))
+case_option = $(if $(test_case),$(if $(findstring .,$(test_case)),-r,-t) $(test_case))
+
+RESULTS ?= $(BUILD)/results
+GUEST_TIMEOUT ?= 1500
+test_kernel = $(or $(KERNEL),$(shell KIMAGE='$(KIMAGE)' bash -c '. tests/vm/lib.sh; default_kernel'))
+test_runs = $(if $(filter-out native,$(MODE))$(KERNEL),,asan plain) \
+	    $(addprefix $(test_kernel)+,$(filter-out native,$(or $(MODE),counted parallel)))
+
+# $(call run-tests,RUNS,EXCUSE): see tests/run and tests/summarize.
+define run-tests
+@rm -rf $(RESULTS)
++@BUILD=$(BUILD) RESULTS=$(RESULTS) tests/run $(1)
+@tests/summarize $(RESULTS) '$(2)'
+endef
+
+test:
+	$(call run-tests,$(test_runs),$(if $(TEST)$(MODE)$(KERNEL),^,checker))
+
+# The rest is for tests/run, which sets BUILD, KERNEL, MODE and RUN_RESULTS.
+
+# $(call run-suite,SUITE,PROGRAMS,DEPENDENCIES,PREFIX): PREFIX is the command that runs the runner.
+define run-suite
+@tests/vm/need gcc libc6-dev $(TEST_PACKAGES)
++@$(MAKE) $(filter-out $(KSELFTEST_PROGRAMS),$(2)) $(3)
+@BUILD=$(BUILD) $(SANITIZER_OPTIONS) tests/check-ktap $(RUN_RESULTS)/$(1) $(4) tests/run-programs \
+	$(foreach program,$(2),'$(program) $(call options-of,$(program))')
+endef
+
+options-of = $(if $(filter $(KSELFTEST_PROGRAMS),$(1)),$(KSELFTEST_NATIVE_OPTIONS)) $(case_option)
+
+SANITIZER_OPTIONS := UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
+in-guest = tests/vm/run --kernel $(KERNEL) --mode $(MODE) --timeout $(GUEST_TIMEOUT) \
+	   --env BUILD=$(BUILD) --console $(RUN_RESULTS)/$(1).console $(addprefix --file ,$(2))
+
+native_tests = $(call selected,$(NATIVE_TESTS))
+plain_tests = $(call selected,$(PLAIN_TESTS))
+guest_tests = $(call selected,$(GUEST_TESTS))
+
+native-suites: kselftest-native
+	$(if $(native_tests),$(call run-suite,programs,$(native_tests),$(TEST_DEPS)))
+
+plain-suites:
+	$(if $(plain_tests),$(call run-suite,programs,$(plain_tests),$(TEST_DEPS)))
+
+guest-suites: kselftest-guest
+	$(if $(guest_tests),$(call run-suite,programs,$(guest_tests),$(GUEST_FILES), \
+		$(call in-guest,programs,$(guest_tests) $(GUEST_FILES))))
+
+.PHONY: test native-suites plain-suites guest-suites

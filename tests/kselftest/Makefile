@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# The kselftest suite, on the kernel's own lib.mk. build.mk runs this with SELFTESTS (the
+# kernel's tools/testing/selftests), OUTPUT and LIBRARIES set, and PROGRAMS to build only some.
+
+PROGRAMS ?= $(basename $(wildcard *_test.c)) $(wildcard *_test.sh)
+TEST_GEN_PROGS := $(filter-out %.sh,$(PROGRAMS))
+TEST_PROGS := $(filter %.sh,$(PROGRAMS))
+
+# Objects are kept, so that a change to a library only links the tests again.
+OVERRIDE_TARGETS := 1
+include $(SELFTESTS)/lib.mk
+
+CFLAGS := $(filter-out -D_GNU_SOURCE=,$(CFLAGS)) -I../../uapi -I../../userlib/include \
+	  -isystem $(SELFTESTS)
+HELPERS := $(patsubst %.c,$(OUTPUT)/%.o,$(filter-out %_test.c,$(wildcard *.c)))
+
+$(OUTPUT)/%.o: %.c
+	$(call msg,CC,,$@)
+	$(Q)$(COMPILE.c) -MMD -MP -o $@ $<
+
+$(TEST_GEN_PROGS): %: %.o $(HELPERS) $(LIBRARIES)
+	$(call msg,LD,,$@)
+	$(Q)$(LINK.c) -o $@ $^ $(LDLIBS) $($(@F)_LDFLAGS)
+
+-include $(wildcard $(OUTPUT)/*.d)

@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# Building the kselftest suite, and running it with the kernel's own runner.
+
+KSELFTEST_OUTPUT := $(BUILD)/tests/kselftest
+KSELFTEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/kselftest/*_test.c))
+# What `make -C tools/testing/selftests install` would leave: the runner and one collection.
+KSELFTEST_TREE := $(BUILD)/kselftest
+# The libraries' tests also run natively, less the variants that need the device.
+KSELFTEST_NATIVE_OPTIONS := -V kernel -V kernel_ioctl
+
+kselftests = $(call selected,$(KSELFTEST_PROGRAMS) $(wildcard tests/kselftest/*_test.sh))
+native_kselftests = $(filter $(KSELFTEST_OUTPUT)/lib_% $(KSELFTEST_OUTPUT)/cron_%,$(kselftests))
+kselftest_libraries = $(sort $(filter %.a,$(USERLIB)))
+
+# $(call kselftest-make,PROGRAMS)
+kselftest-make = $(MAKE) --no-print-directory -C tests/kselftest PROGRAMS='$(notdir $(1))' \
+	SELFTESTS=$(SELFTESTS) OUTPUT=$(abspath $(KSELFTEST_OUTPUT)) CC='$(CC)' \
+	LIBRARIES='$(abspath $(kselftest_libraries))' LDFLAGS='$(LDFLAGS)' \
+	USERCFLAGS='-D_GNU_SOURCE $(KTW_CFLAGS) $(CPPFLAGS) $(CFLAGS)'
+
+# The runner takes a program's arguments from a variable that is named after it.
+kselftest_arguments = $(if $(test_case),$(foreach program,$(notdir $(kselftests)), \
+	'KSELFTEST_$(shell echo $(program) | tr a-z. A-Z_)_ARGS=$(case_option)'))
+kselftest_runner = env $(kselftest_arguments) $(KSELFTEST_TREE)/run_kselftest.sh
+
+kselftest-libraries:
+	@tests/vm/need gcc libc6-dev rsync
+	+@$(if $(kselftest_libraries),$(MAKE) --no-print-directory -s $(kselftest_libraries))
+	@mkdir -p $(KSELFTEST_OUTPUT)
+
+kselftest-native-programs: kselftest-libraries
+	+@$(call kselftest-make,$(native_kselftests))
+
+kselftest-tree: kselftest-libraries
+	@rm -rf $(KSELFTEST_TREE) && mkdir -p $(KSELFTEST_TREE)
+	+@$(call kselftest-make,$(kselftests)) install INSTALL_PATH=$(abspath $(KSELFTEST_TREE))/ktwheel
+	+@$(call kselftest-make,$(kselftests)) -s emit_tests COLLECTION=ktwheel \
+		>$(KSELFTEST_TREE)/kselftest-list.txt
+	@cp -R $(SELFTESTS)/kselftest $(SELFTESTS)/run_kselftest.sh $(KSELFTEST_TREE)
+
+kselftest:
+	$(call run-tests,host,^)
+
+host-suites: kselftest-tree
+	@V=1 tests/check-ktap $(RUN_RESULTS)/kselftest $(kselftest_runner)
+
+kselftest-native:
+	$(if $(native_kselftests),$(call run-suite,kselftest,$(native_kselftests),kselftest-native-programs))
+
+kselftest-guest: $(if $(kselftests),kselftest-tree)
+	+@$(if $(kselftests),$(if $(KSELFTEST_FILES),$(MAKE) $(KSELFTEST_FILES)))
+	@$(if $(kselftests),tests/check-ktap $(RUN_RESULTS)/kselftest \
+		$(call in-guest,kselftest,$(KSELFTEST_TREE) $(KSELFTEST_FILES)) $(kselftest_runner))
+
+.PHONY: kselftest kselftest-libraries kselftest-native-programs kselftest-tree host-suites \
+	kselftest-native kselftest-guest

@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# shellcheck shell=bash
+# Unpacking Debian's packages without installing them, and without root. Sourced after lib.sh.
+
+# use_archive ARCH: points the functions below at fresh package lists for ARCH, from this
+# machine's own apt sources. The lists live in ./apt, apart from the system's.
+use_archive() {
+	mkdir -p apt/lists/partial apt/cache
+	touch apt/status
+	APT=(-o "APT::Architecture=$1" -o "APT::Architectures=$1" -o "Dir::Cache=$PWD/apt/cache"
+		-o "Dir::State::Lists=$PWD/apt/lists" -o "Dir::State::status=$PWD/apt/status")
+	# One unreachable source fails the update; the download says whether that matters.
+	apt-get "${APT[@]}" update >/dev/null 2>&1 || true
+}
+
+# dependency PACKAGE PATTERN: the first dependency of PACKAGE whose name matches.
+dependency() {
+	apt-cache "${APT[@]}" depends "$1" | awk -v pattern="$2" '
+		$1 ~ /Depends:/ && $2 ~ pattern && !found++ { print $2 }
+		END { exit !found }' || die "apt does not know $1: is the mirror reachable?"
+}
+
+# unpack PACKAGE...: extracts the packages into the current directory.
+unpack() {
+	local deb
+
+	quietly apt-get "${APT[@]}" download "$@"
+	for deb in *.deb; do
+		dpkg -x "$deb" .
+		rm "$deb"
+	done
+}
