@@ -2,13 +2,15 @@
 # Running the tests. Any build.mk registers its own, as tests/README.md describes, by adding to
 # NATIVE_TESTS, PLAIN_TESTS, GUEST_TESTS, TEST_DEPS, GUEST_FILES and TEST_PACKAGES.
 
+TEST_PACKAGES += gcc libc6-dev
+
 # Fetched when a recipe first uses it, so only by those that do.
 KERNEL_SOURCE = $(eval KERNEL_SOURCE := $(or $(shell KSRC='$(KSRC)' tests/vm/kernel-source), \
 		$(error No kselftest harness)))$(KERNEL_SOURCE)
 SELFTESTS = $(KERNEL_SOURCE)/tools/testing/selftests
 HARNESS_CPPFLAGS = -isystem $(SELFTESTS)
 
-$(BUILD)/obj/%_test.o: KTW_CPPFLAGS += $(HARNESS_CPPFLAGS)
+$(BUILD)/obj/%_test.o $(BUILD)/obj/tests/kselftest/%.o: KTW_CPPFLAGS += $(HARNESS_CPPFLAGS)
 
 $(BUILD)/tests/%_test: $(BUILD)/obj/tests/%_test.o
 	$(link-program)
@@ -40,7 +42,7 @@ test:
 
 # $(call run-suite,SUITE,PROGRAMS,DEPENDENCIES,PREFIX): PREFIX is the command that runs the runner.
 define run-suite
-@tests/vm/need gcc libc6-dev $(TEST_PACKAGES)
+@tests/vm/need $(TEST_PACKAGES)
 +@$(MAKE) $(filter-out $(KSELFTEST_PROGRAMS),$(2)) $(3)
 @BUILD=$(BUILD) $(SANITIZER_OPTIONS) tests/check-ktap $(RUN_RESULTS)/$(1) $(4) tests/run-programs \
 	$(foreach program,$(2),'$(program) $(call options-of,$(program))')
