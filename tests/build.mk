@@ -19,7 +19,7 @@ $(BUILD)/tests/%_test: $(BUILD)/obj/tests/%_test.o
 test_program = $(firstword $(subst :, ,$(TEST)) %)
 test_case = $(word 2,$(subst :, ,$(TEST)))
 selected = $(strip $(foreach program,$(1),$(if $(filter $(test_program) $(test_program)_test \
-	   $(TEST),$(notdir $(program)) $(basename $(notdir $(program)))),$(program))))
+	   $(test_program)_fuzz,$(notdir $(program)) $(basename $(notdir $(program)))),$(program))))
 case_option = $(if $(test_case),$(if $(findstring .,$(test_case)),-r,-t) $(test_case))
 
 RESULTS ?= $(BUILD)/results

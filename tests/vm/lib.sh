@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # What the rig's scripts share: paths, messages and the cache. Sourced, not run.
 
+# shellcheck disable=SC2034 # the variables are for the scripts that source this
 set -euo pipefail
 shopt -s inherit_errexit nullglob
 
@@ -53,16 +54,16 @@ lock() {
 # cached DIR COMMAND...: unless DIR exists, runs COMMAND in an empty directory and renames
 # that to DIR. So an entry is whole or absent, whoever else is using the cache.
 cached() (
-	local dir=$1
+	local entry=$1
 
-	[[ -d $dir ]] && return
-	lock "$dir"
-	[[ -d $dir ]] && return
-	rm -rf "$dir.new"
-	mkdir "$dir.new"
-	cd "$dir.new"
+	[[ -d $entry ]] && return
+	lock "$entry"
+	[[ -d $entry ]] && return
+	rm -rf "$entry.new"
+	mkdir "$entry.new"
+	cd "$entry.new"
 	"${@:2}" >&2
-	mv "$dir.new" "$dir"
+	mv "$entry.new" "$entry"
 )
 
 # A kernel build must not inherit the variables and the job server of a calling make.

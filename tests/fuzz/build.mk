@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# `make fuzz`: each NAME_fuzz.c is a libFuzzer target, linked with the static libraries and
+# with any objects that are added to its prerequisites. TEST=NAME picks one.
+
+FUZZ_SECONDS ?= 30
+FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*_fuzz.c))
+
+$(BUILD)/obj/tests/fuzz/%.o: WARNINGS += -Wno-missing-prototypes
+$(FUZZERS): LDLIBS += -fsanitize=fuzzer
+$(FUZZERS): $(BUILD)/%: $(BUILD)/obj/%.o $(sort $(filter %.a,$(USERLIB)))
+	$(link-program)
+
+fuzz:
+	$(call run-tests,fuzz)
+
+fuzzers = $(call selected,$(FUZZERS))
+
+fuzz-suites:
+	@tests/vm/need clang libclang-rt-dev
+	+@$(if $(fuzzers),$(MAKE) $(fuzzers))
+	@$(if $(fuzzers),tests/check-ktap $(RUN_RESULTS)/programs \
+		env TIME_LIMIT=$$(($(FUZZ_SECONDS) + 600)) tests/run-programs \
+		$(foreach fuzzer,$(fuzzers),'tests/fuzz/run-fuzzer $(fuzzer) $(FUZZ_SECONDS)'))
+
+.PHONY: fuzz fuzz-suites
