@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The released layouts. With no implicit padding, no uninitialised byte is copied out. */
+#include <linux/build_bug.h>
+#include <linux/ktwheel.h>
+#include <linux/stddef.h>
+
+#define PIN_SIZE(type, size)		static_assert(sizeof(struct type) == (size))
+#define PIN_FIELD(type, field, offset)	static_assert(offsetof(struct type, field) == (offset))
+
+PIN_SIZE(ktw_request, 32);
+PIN_FIELD(ktw_request, index, 0);
+PIN_FIELD(ktw_request, op, 4);
+PIN_FIELD(ktw_request, flags, 6);
+PIN_FIELD(ktw_request, cookie, 8);
+PIN_FIELD(ktw_request, time_ns, 16);
+PIN_FIELD(ktw_request, period_ns, 24);
+
+PIN_SIZE(ktw_batch, 32);
+PIN_FIELD(ktw_batch, requests, 0);
+PIN_FIELD(ktw_batch, results, 8);
+PIN_FIELD(ktw_batch, count, 16);
+PIN_FIELD(ktw_batch, flags, 20);
+PIN_FIELD(ktw_batch, reserved, 24);
+
+PIN_SIZE(ktw_query, 48);
+PIN_FIELD(ktw_query, index, 0);
+PIN_FIELD(ktw_query, flags, 4);
+PIN_FIELD(ktw_query, cookie, 8);
+PIN_FIELD(ktw_query, deadline_ns, 16);
+PIN_FIELD(ktw_query, timeout_ns, 24);
+PIN_FIELD(ktw_query, reserved, 32);
+
+PIN_SIZE(ktw_reserve, 16);
+PIN_FIELD(ktw_reserve, first, 0);
+PIN_FIELD(ktw_reserve, count, 4);
+PIN_FIELD(ktw_reserve, reserved, 8);
+
+PIN_SIZE(ktw_setup, 48);
+PIN_FIELD(ktw_setup, clock, 0);
+PIN_FIELD(ktw_setup, capacity, 4);
+PIN_FIELD(ktw_setup, tick_ns, 8);
+PIN_FIELD(ktw_setup, flags, 16);
+PIN_FIELD(ktw_setup, reserved, 24);
+
+PIN_SIZE(ktw_info, 64);
+PIN_FIELD(ktw_info, clock, 0);
+PIN_FIELD(ktw_info, capacity, 4);
+PIN_FIELD(ktw_info, tick_ns, 8);
+PIN_FIELD(ktw_info, features, 16);
+PIN_FIELD(ktw_info, now_ns, 24);
+PIN_FIELD(ktw_info, next_wake_ns, 32);
+PIN_FIELD(ktw_info, reserved, 40);
+
+PIN_SIZE(ktw_expiry, 32);
+PIN_FIELD(ktw_expiry, index, 0);
+PIN_FIELD(ktw_expiry, reserved, 4);
+PIN_FIELD(ktw_expiry, cookie, 8);
+PIN_FIELD(ktw_expiry, deadline_ns, 16);
+PIN_FIELD(ktw_expiry, count, 24);
+
+/* The direction bits and the size's place differ between architectures. */
+static_assert(KTW_IOC_INFO == _IOC(_IOC_READ, 0xBE, 0, 64));
+static_assert(KTW_IOC_SETUP == _IOC(_IOC_WRITE, 0xBE, 1, 48));
+static_assert(KTW_IOC_RESERVE == _IOC(_IOC_WRITE, 0xBE, 2, 16));
+static_assert(KTW_IOC_ADD == _IOC(_IOC_WRITE, 0xBE, 3, 32));
+static_assert(KTW_IOC_REFRESH == _IOC(_IOC_WRITE, 0xBE, 4, 32));
+static_assert(KTW_IOC_CANCEL == _IOC(_IOC_WRITE, 0xBE, 5, 32));
+static_assert(KTW_IOC_BATCH == _IOC(_IOC_WRITE, 0xBE, 6, 32));
+static_assert(KTW_IOC_QUERY == _IOC(_IOC_READ | _IOC_WRITE, 0xBE, 7, 48));

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A wheel's life as a file: open, release and fdinfo. */
+#include <linux/compat.h>
+#include <linux/module.h>
+#include <linux/seq_file.h>
+#include <linux/slab.h>
+
+#include "context.h"
+
+static atomic64_t last_wheel_id;
+
+static int ktw_open(struct inode *inode, struct file *file)
+{
+	struct ktw_context *ctx;
+	struct ktw_user *user;
+
+	user = ktw_charge_wheel();
+	if (IS_ERR(user))
+		return PTR_ERR(user);
+
+	ctx = kvzalloc(sizeof(*ctx), KTW_GFP);
+	if (!ctx) {
+		ktw_uncharge_wheel(user);
+		return -ENOMEM;
+	}
+
+	ctx->user = user;
+	ctx->memory = sizeof(*ctx);
+	spin_lock_init(&ctx->lock);
+	mutex_init(&ctx->grow_lock);
+	init_waitqueue_head(&ctx->readers);
+	ktw_wheel_init(&ctx->wheel);
+	ctx->wheel.id = atomic64_inc_return(&last_wheel_id);
+	ctx->wheel.tick_ns = ktw_default_tick_ns();
+	ktw_drive_start(ctx);
+
+	file->private_data = ctx;
+	file->f_mode |= FMODE_NOWAIT;
+	return stream_open(inode, file);
+}
+
+/* A mapping holds the file, so this runs after the last close and the last unmap. */
+static int ktw_release(struct inode *inode, struct file *file)
+{
+	struct ktw_context *ctx = file->private_data;
+	struct ktw_user *user = ctx->user;
+
+	ktw_drive_stop(ctx);
+	ktw_free_table(ctx);
+	mutex_destroy(&ctx->grow_lock);
+	kvfree(ctx);
+	ktw_uncharge_wheel(user);
+	return 0;
+}
+
+static void ktw_show_fdinfo(struct seq_file *seq, struct file *file)
+{
+	struct ktw_context *ctx = file->private_data;
+	const struct ktw_wheel *wheel = &ctx->wheel;
+
+	spin_lock_irq(&ctx->lock);
+	seq_printf(seq, "ktwheel-id:\t%llu\n", wheel->id);
+	seq_printf(seq, "ktwheel-clock:\t%s\n",
+		   ctx->clock == CLOCK_BOOTTIME ? "boottime" : "monotonic");
+	seq_printf(seq, "ktwheel-tick-ns:\t%u\n", wheel->tick_ns);
+	seq_printf(seq, "ktwheel-capacity:\t%u\n", wheel->capacity);
+	seq_printf(seq, "ktwheel-reserved:\t%u\n", ctx->reserved);
+	seq_printf(seq, "ktwheel-armed:\t%u\n", wheel->armed);
+	seq_printf(seq, "ktwheel-unread:\t%u\n", wheel->unread);
+	seq_printf(seq, "ktwheel-fired:\t%llu\n", wheel->counters.fired);
+	seq_printf(seq, "ktwheel-refiled:\t%llu\n", wheel->counters.refiled);
+	seq_printf(seq, "ktwheel-cascaded:\t%llu\n", wheel->counters.cascaded);
+	seq_printf(seq, "ktwheel-interrupts:\t%llu\n", ctx->interrupts);
+	seq_printf(seq, "ktwheel-worst-late-ns:\t%llu\n", wheel->counters.worst_late_ns);
+	seq_printf(seq, "ktwheel-memory-bytes:\t%zu\n", ctx->memory);
+	spin_unlock_irq(&ctx->lock);
+}
+
+const struct file_operations ktw_fops = {
+	.owner		= THIS_MODULE,
+	.open		= ktw_open,
+	.release	= ktw_release,
+	.read_iter	= ktw_read_iter,
+	.poll		= ktw_poll,
+	.mmap		= ktw_mmap,
+	.unlocked_ioctl	= ktw_ioctl,
+	.compat_ioctl	= compat_ptr_ioctl,
+	.show_fdinfo	= ktw_show_fdinfo,
+};

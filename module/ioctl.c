@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The ioctls: copying and checking arguments. The core does the timers' work. */
+#include <linux/sched/signal.h>
+#include <linux/string.h>
+#include <linux/uaccess.h>
+
+#include "context.h"
+
+/* The core never allocates, so an add may come back for its chunk first. */
+static int submit_one(struct ktw_context *ctx, const struct ktw_request *request)
+{
+	int ret;
+
+	for (;;) {
+		ktw_enter(ctx);
+		ret = ktw_wheel_submit(&ctx->wheel, request);
+		ktw_leave(ctx);
+		if (ret != KTW_NEEDS_CHUNK)
+			return ret;
+
+		ret = ktw_reserve(ctx, request->index, 1);
+		if (ret)
+			return ret;
+	}
+}
+
+static int ioctl_request(struct ktw_context *ctx, u16 op, const void __user *arg)
+{
+	struct ktw_request request;
+
+	if (copy_from_user(&request, arg, sizeof(request)))
+		return -EFAULT;
+	if (request.op)
+		return -EINVAL;
+	request.op = op;
+	return submit_one(ctx, &request);
+}
+
+/* Runs requests under one hold of the lock until one does not succeed; counts the rest. */
+static u32 submit_until_failure(struct ktw_context *ctx, const struct ktw_request *requests,
+				u32 count, int *failure)
+{
+	int ret = 0;
+	u32 done;
+
+	ktw_enter(ctx);
+	for (done = 0; done < count; done++) {
+		ret = ktw_wheel_submit(&ctx->wheel, &requests[done]);
+		if (ret)
+			break;
+	}
+	ktw_leave(ctx);
+
+	*failure = ret;
+	return done;
+}
+
+/*
+ * The results read zero beforehand, so only failures are written. A failed
+ * request changes nothing: if its result cannot be written, the batch ends just
+ * before it, and no request has had an effect that the caller cannot see.
+ */
+static u32 submit_staged(struct ktw_context *ctx, const struct ktw_request *requests, u32 count,
+			 s32 __user *results)
+{
+	u32 done = 0;
+	int ret;
+
+	while (done < count) {
+		done += submit_until_failure(ctx, &requests[done], count - done, &ret);
+		if (!ret)
+			break;
+		if (ret == KTW_NEEDS_CHUNK)
+			ret = submit_one(ctx, &requests[done]);
+		if (ret && put_user(ret, &results[done]))
+			break;
+		done++;
+	}
+	return done;
+}
+
+static noinline_for_stack int ioctl_batch(struct ktw_context *ctx, const void __user *arg)
+{
+	struct ktw_request staged[KTW_STAGED];
+	const struct ktw_request __user *requests;
+	struct ktw_batch batch;
+	s32 __user *results;
+	u32 done = 0;
+
+	if (copy_from_user(&batch, arg, sizeof(batch)))
+		return -EFAULT;
+	if (batch.flags || batch.reserved)
+		return -EINVAL;
+	if (batch.count > KTW_BATCH_MAX)
+		return -E2BIG;
+	if (!batch.count)
+		return 0;
+
+	requests = u64_to_user_ptr(batch.requests);
+	results = u64_to_user_ptr(batch.results);
+	if (clear_user(results, batch.count * sizeof(*results)))
+		return -EFAULT;
+
+	while (done < batch.count) {
+		u32 wanted = min_t(u32, batch.count - done, KTW_STAGED), ran;
+		size_t bytes = wanted * sizeof(*staged);
+
+		bytes -= copy_from_user(staged, &requests[done], bytes);
+		ran = submit_staged(ctx, staged, bytes / sizeof(*staged), &results[done]);
+		done += ran;
+		if (ran < wanted)
+			break;
+		cond_resched();
+	}
+	return done ? done : -EFAULT;
+}
+
+static int ioctl_query(struct ktw_context *ctx, void __user *arg)
+{
+	struct ktw_query query;
+	int err;
+
+	if (copy_from_user(&query, arg, sizeof(query)))
+		return -EFAULT;
+
+	spin_lock_irq(&ctx->lock);
+	err = ktw_wheel_query(&ctx->wheel, &query);
+	spin_unlock_irq(&ctx->lock);
+	if (err)
+		return err;
+
+	return copy_to_user(arg, &query, sizeof(query)) ? -EFAULT : 0;
+}
+
+static int ioctl_reserve(struct ktw_context *ctx, const void __user *arg)
+{
+	struct ktw_reserve reserve;
+
+	if (copy_from_user(&reserve, arg, sizeof(reserve)))
+		return -EFAULT;
+	if (reserve.reserved)
+		return -EINVAL;
+	return ktw_reserve(ctx, reserve.first, reserve.count);
+}
+
+static int ioctl_setup(struct ktw_context *ctx, const void __user *arg)
+{
+	struct ktw_setup setup;
+	int err;
+
+	if (copy_from_user(&setup, arg, sizeof(setup)))
+		return -EFAULT;
+	if (setup.flags || memchr_inv(setup.reserved, 0, sizeof(setup.reserved)))
+		return -EINVAL;
+	if (setup.clock != CLOCK_MONOTONIC && setup.clock != CLOCK_BOOTTIME)
+		return -EINVAL;
+	if (!setup.tick_ns)
+		setup.tick_ns = ktw_default_tick_ns();
+	else if (setup.tick_ns < ktw_min_tick_ns())
+		return -EINVAL;
+
+	if (mutex_lock_killable(&ctx->grow_lock))
+		return -EINTR;
+	spin_lock_irq(&ctx->lock);
+	if (ctx->in_use)
+		err = -EBUSY;
+	else
+		err = ktw_wheel_configure(&ctx->wheel, setup.tick_ns, setup.capacity);
+	if (!err)
+		ktw_set_clock(ctx, (clockid_t)setup.clock);
+	spin_unlock_irq(&ctx->lock);
+	mutex_unlock(&ctx->grow_lock);
+	return err;
+}
+
+static int ioctl_info(struct ktw_context *ctx, void __user *arg)
+{
+	struct ktw_info info = {
+		.features = KTW_HAS_SHARED_WORD ? KTW_FEATURE_SHARED_WORD : 0,
+	};
+
+	ktw_enter(ctx);
+	info.clock = ctx->clock;
+	info.capacity = ctx->wheel.capacity;
+	info.tick_ns = ctx->wheel.tick_ns;
+	info.now_ns = ctx->wheel.now;
+	info.next_wake_ns = ktw_wheel_next_read(&ctx->wheel);
+	ktw_leave(ctx);
+
+	return copy_to_user(arg, &info, sizeof(info)) ? -EFAULT : 0;
+}
+
+long ktw_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	struct ktw_context *ctx = file->private_data;
+	void __user *argp = (void __user *)arg;
+
+	switch (cmd) {
+	case KTW_IOC_ADD:
+		return ioctl_request(ctx, KTW_OP_ADD, argp);
+	case KTW_IOC_REFRESH:
+		return ioctl_request(ctx, KTW_OP_REFRESH, argp);
+	case KTW_IOC_CANCEL:
+		return ioctl_request(ctx, KTW_OP_CANCEL, argp);
+	case KTW_IOC_BATCH:
+		return ioctl_batch(ctx, argp);
+	case KTW_IOC_QUERY:
+		return ioctl_query(ctx, argp);
+	case KTW_IOC_RESERVE:
+		return ioctl_reserve(ctx, argp);
+	case KTW_IOC_SETUP:
+		return ioctl_setup(ctx, argp);
+	case KTW_IOC_INFO:
+		return ioctl_info(ctx, argp);
+	default:
+		return -ENOTTY;
+	}
+}
