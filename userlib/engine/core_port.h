@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What the core needs from its host, in a process. */
+#ifndef KTW_CORE_PORT_H
+#define KTW_CORE_PORT_H
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <linux/types.h>
+
+typedef uint8_t u8;
+typedef uint16_t u16;
+typedef uint32_t u32;
+/* Aligned on 32-bit machines too, or atomic accesses could tear. */
+typedef uint64_t u64 __attribute__((__aligned__(8)));
+
+#define noinline	__attribute__((__noinline__))
+
+#define KTW_CHUNK_SHIFT	9
+
+#define trace_ktwheel_add(...)		((void)0)
+#define trace_ktwheel_refresh(...)	((void)0)
+#define trace_ktwheel_cancel(...)	((void)0)
+#define trace_ktwheel_refile(...)	((void)0)
+#define trace_ktwheel_expire(...)	((void)0)
+
+static inline u64 div_u64(u64 dividend, u32 divisor)
+{
+	return dividend / divisor;
+}
+
+static inline u64 div64_u64(u64 dividend, u64 divisor)
+{
+	return dividend / divisor;
+}
+
+static inline unsigned int ktw_lowest_bit(u64 bits)
+{
+	return __builtin_ctzll(bits);
+}
+
+/* Acquire and release: what a thread did before a start is visible to the callback. */
+static inline u64 ktw_word_load(const u64 *word)
+{
+	return __atomic_load_n(word, __ATOMIC_ACQUIRE);
+}
+
+static inline void ktw_word_store(u64 *word, u64 value)
+{
+	__atomic_store_n(word, value, __ATOMIC_RELEASE);
+}
+
+static inline u64 ktw_word_swap(u64 *word, u64 value)
+{
+	return __atomic_exchange_n(word, value, __ATOMIC_ACQ_REL);
+}
+
+static inline bool ktw_word_cas(u64 *word, u64 old, u64 value)
+{
+	return __atomic_compare_exchange_n(word, &old, value, false, __ATOMIC_ACQ_REL,
+					   __ATOMIC_ACQUIRE);
+}
+
+#endif
