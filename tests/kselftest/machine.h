@@ -41,13 +41,13 @@ static inline bool in_guest(void)
 /* Time advances by instructions, so upper bounds on it hold however busy the host is. */
 static inline bool time_is_counted(void)
 {
-	return env_number("KTWHEEL_TEST_COUNTED", 0);
+	return !strcmp(getenv("KTWHEEL_TEST_MODE") ?: "", "counted");
 }
 
 /* The kernel with the run-time checkers, many times slower than the others. */
 static inline bool on_checker_kernel(void)
 {
-	return !access("/sys/kernel/debug/kmemleak", F_OK);
+	return !strcmp(getenv("KTWHEEL_TEST_KERNEL") ?: "", "checker");
 }
 
 /* The macros below leave the test or fixture set-up that they stand in. */
