@@ -1,0 +1,9 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# libktwheel-cron, static and shared.
+
+CRON_OBJECTS := $(call objects,$(wildcard userlib/cron/*.c))
+
+$(BUILD)/lib/libktwheel-cron.a: $(CRON_OBJECTS)
+$(BUILD)/lib/libktwheel-cron.so.$(VERSION): $(CRON_OBJECTS) userlib/cron/libktwheel-cron.map
+
+USERLIB += $(BUILD)/lib/libktwheel-cron.a $(BUILD)/lib/libktwheel-cron.so.$(VERSION)

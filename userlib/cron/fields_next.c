@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * The next time that cron fields match, across clock changes.
+ *
+ * A "local" time here is what a wall clock shows, counted in seconds as if it were UTC. The search
+ * runs on local times, where every day has 24 hours, and only then maps its answer to an instant.
+ */
+#include "fields.h"
+
+#define ALL_HOURS (BIT(24) - 1)
+
+/* The least member of @set that is at least @from, or -1. */
+static int first_from(uint64_t set, int from)
+{
+	set &= ~(BIT(from) - 1);
+	return set ? __builtin_ctzll(set) : -1;
+}
+
+/* The first matching second of a day that is at least @from, or -1. */
+static int time_from(const struct ktw_fields *fields, int from)
+{
+	int from_hour = from / 3600, from_minute = from / 60 % 60;
+
+	for (int hour = first_from(fields->hours, from_hour); hour >= 0;
+	     hour = first_from(fields->hours, hour + 1)) {
+		int minute = first_from(fields->minutes, hour == from_hour ? from_minute : 0);
+
+		for (; minute >= 0; minute = first_from(fields->minutes, minute + 1)) {
+			int start = (hour * 60 + minute) * 60;
+			int second = first_from(fields->seconds, start < from ? from - start : 0);
+
+			if (second >= 0)
+				return start + second;
+		}
+	}
+	return -1;
+}
+
+/* The first matching day that is at least @from. Possible fields have one within 40 years. */
+static int64_t day_from(const struct ktw_fields *fields, int64_t from)
+{
+	struct ktw_date date = ktw_date_of(from);
+
+	for (;; date.day = 1) {
+		if (fields->months & BIT(date.month)) {
+			int64_t start = ktw_month_start(date.year, date.month);
+			int length = ktw_month_length(date.month, is_leap_year(date.year));
+			uint32_t days = fields->days[length - SHORTEST_MONTH][weekday_of(start)];
+			int day = first_from(days, date.day);
+
+			if (day >= 0)
+				return start + day - 1;
+		}
+		if (++date.month > DECEMBER) {
+			date.month = JANUARY;
+			date.year++;
+		}
+	}
+}
+
+/* The first matching local time that is at least @from. */
+static int64_t local_from(const struct ktw_fields *fields, int64_t from)
+{
+	int64_t today = floor_div(from, SEC_PER_DAY);
+	int time = time_from(fields, (int)floor_mod(from, SEC_PER_DAY));
+	int64_t day = day_from(fields, time < 0 ? today + 1 : today);
+
+	return day * SEC_PER_DAY + (day == today ? time : time_from(fields, 0));
+}
+
+/* The latest local time shown up to @sec. Once clocks have gone back, it is not the present one. */
+static int64_t latest_local(const struct ktwheel_zone *zone, int64_t sec)
+{
+	int64_t latest = INT64_MIN;
+
+	while (sec + ZONE_OFFSET_LIMIT > latest) {
+		struct ktw_span span = ktw_zone_span(zone, sec);
+
+		if (sec + span.offset > latest)
+			latest = sec + span.offset;
+		if (span.start < sec - 2 * ZONE_OFFSET_LIMIT)
+			break;
+		sec = span.start - 1;
+	}
+	return latest;
+}
+
+/* The first instant at which the zone's clocks reach or pass @local. */
+static int64_t instant_reaching(const struct ktwheel_zone *zone, int64_t local)
+{
+	int64_t sec = local - ZONE_OFFSET_LIMIT;
+
+	for (;;) {
+		struct ktw_span span = ktw_zone_span(zone, sec);
+
+		if (sec + span.offset >= local)
+			return sec;
+		if (local - span.offset < span.end)
+			return local - span.offset;
+		sec = span.end;
+	}
+}
+
+/* The first instant from @sec on whose local time matches. */
+static bool instant_showing(const struct ktw_fields *fields, const struct ktwheel_zone *zone,
+			    int64_t sec, int64_t *next)
+{
+	/* A zone's rule could skip the only matching day of every year. */
+	int64_t give_up = sec + (DAYS_PER_CYCLE + 1) * SEC_PER_DAY;
+
+	while (sec < give_up) {
+		struct ktw_span span = ktw_zone_span(zone, sec);
+		int64_t local = local_from(fields, sec + span.offset);
+		int64_t soonest = local - ZONE_OFFSET_LIMIT;
+
+		if (local - span.offset < span.end) {
+			*next = local - span.offset;
+			return true;
+		}
+		/*
+		 * Go straight to the spans near the match, unless clocks that go back could
+		 * return to times from before this search began.
+		 */
+		if (span.end < soonest && span.end - sec >= 2 * ZONE_OFFSET_LIMIT)
+			sec = soonest;
+		else
+			sec = span.end;
+	}
+	return false;
+}
+
+bool ktw_fields_next(const struct ktw_fields *fields, const struct ktwheel_zone *zone,
+		     int64_t after, int64_t *next)
+{
+	if (!ktw_fields_possible(fields))
+		return false;
+	/* A job for every hour keeps its rhythm: it runs in a repeated hour, not a skipped one. */
+	if (fields->hours == ALL_HOURS)
+		return instant_showing(fields, zone, after + 1, next);
+
+	*next = instant_reaching(zone, local_from(fields, latest_local(zone, after) + 1));
+	return true;
+}

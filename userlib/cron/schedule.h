@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A schedule: anything that can say when it next fires. */
+#ifndef KTW_CRON_SCHEDULE_H
+#define KTW_CRON_SCHEDULE_H
+
+#include "fields.h"
+
+enum ktw_schedule_kind { SCHEDULE_FIELDS, SCHEDULE_EVERY, SCHEDULE_ONCE, SCHEDULE_CUSTOM };
+
+struct ktwheel_schedule {
+	atomic_size_t users;
+	enum ktw_schedule_kind kind;
+	struct ktwheel_zone *zone;	/* from CRON_TZ=, or NULL */
+	union {
+		struct ktw_fields fields;
+		int64_t interval_ns;
+		struct ktwheel_cron_time once;
+		struct {
+			ktwheel_schedule_fn *fn;
+			void *arg;
+			ktwheel_cron_release_fn *release;
+		} custom;
+	};
+};
+
+/* Stores a copy of @value on the heap, with one user. */
+int ktw_schedule_new(struct ktwheel_schedule **schedule, const struct ktwheel_schedule *value);
+struct ktwheel_schedule *ktw_schedule_get(const struct ktwheel_schedule *schedule);
+int ktw_duration_parse(int64_t *ns, struct ktw_text text, struct ktwheel_cron_error *error);
+/* -EINVAL for a malformed time, -ERANGE for one outside the years 1 to 9999. */
+int ktw_time_check(const struct ktwheel_cron_time *time);
+
+static inline bool time_before(struct ktwheel_cron_time a, struct ktwheel_cron_time b)
+{
+	return a.sec < b.sec || (a.sec == b.sec && a.nsec < b.nsec);
+}
+
+static inline struct ktwheel_cron_time time_add(struct ktwheel_cron_time time, int64_t ns)
+{
+	int64_t nsec = time.nsec + floor_mod(ns, NSEC_PER_SEC);
+
+	time.sec += floor_div(ns, NSEC_PER_SEC) + nsec / NSEC_PER_SEC;
+	time.nsec = nsec % NSEC_PER_SEC;
+	return time;
+}
+
+#endif

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Zone objects: their lifetime, and the offset at an instant. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "zone.h"
+
+struct ktwheel_zone *ktw_zone_alloc(size_t count)
+{
+	struct ktwheel_zone *zone = calloc(1, sizeof(*zone) + count * sizeof(zone->transitions[0]));
+
+	if (zone) {
+		atomic_init(&zone->users, 1);
+		zone->count = count;
+	}
+	return zone;
+}
+
+struct ktwheel_zone *ktw_zone_get(const struct ktwheel_zone *zone)
+{
+	/* The count of users is no part of the zone's value. */
+	struct ktwheel_zone *shared = (struct ktwheel_zone *)zone;
+
+	atomic_fetch_add(&shared->users, 1);
+	return shared;
+}
+
+void ktwheel_zone_close(struct ktwheel_zone *zone)
+{
+	if (zone && atomic_fetch_sub(&zone->users, 1) == 1)
+		free(zone);
+}
+
+const char *ktwheel_zone_name(const struct ktwheel_zone *zone)
+{
+	return zone->name;
+}
+
+static size_t transitions_up_to(const struct ktwheel_zone *zone, int64_t sec)
+{
+	size_t low = 0, high = zone->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (zone->transitions[middle].at <= sec)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+struct ktw_span ktw_zone_span(const struct ktwheel_zone *zone, int64_t sec)
+{
+	size_t passed = transitions_up_to(zone, sec);
+	struct ktw_transition last = { INT64_MIN, zone->first_offset };
+	struct ktw_span span;
+
+	if (passed)
+		last = zone->transitions[passed - 1];
+	if (passed < zone->count)
+		return (struct ktw_span){ last.at, zone->transitions[passed].at, last.offset };
+
+	span = ktw_rule_span(&zone->rule, sec);
+	if (span.start < last.at)
+		span.start = last.at;
+	return span;
+}
+
+int ktwheel_zone_offset(const struct ktwheel_zone *zone, int64_t sec, int32_t *offset)
+{
+	if (!zone || !offset)
+		return -EINVAL;
+	if (!sec_in_range(sec))
+		return -ERANGE;
+	*offset = ktw_zone_span(zone, sec).offset;
+	return 0;
+}

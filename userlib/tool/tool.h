@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What the subcommands of the ktwheel tool share. */
+#ifndef KTW_TOOL_H
+#define KTW_TOOL_H
+
+/* With EXIT_SUCCESS and EXIT_FAILURE: the command line, or a spec on it, is wrong. */
+#define EXIT_USAGE 2
+
+struct ktw_command {
+	const char *name;
+	const char *summary;
+	/* argv[0] is "ktwheel NAME", so getopt_long() names it. Returns the exit status. */
+	int (*run)(int argc, char **argv);
+};
+
+extern const struct ktw_command ktw_next_command;
+
+/* Prints one line on stderr, after the command's name, and returns @status. */
+__attribute__((format(printf, 2, 3)))
+int ktw_fail(int status, const char *format, ...);
+/* Points to --help, and returns EXIT_USAGE. */
+int ktw_suggest_help(void);
+
+#endif
