@@ -19,7 +19,7 @@ fuzz-suites:
 	@tests/vm/need clang libclang-rt-dev
 	+@$(if $(fuzzers),$(MAKE) $(fuzzers))
 	@$(if $(fuzzers),tests/check-ktap $(RUN_RESULTS)/programs \
-		env TIME_LIMIT=$$(($(FUZZ_SECONDS) + 600)) tests/run-programs \
-		$(foreach fuzzer,$(fuzzers),'tests/fuzz/run-fuzzer $(fuzzer) $(FUZZ_SECONDS)'))
+		env TIME_LIMIT=$$(($(FUZZ_SECONDS) + 600)) \
+		WRAPPER='tests/fuzz/run-fuzzer $(FUZZ_SECONDS)' tests/run-programs $(fuzzers))
 
 .PHONY: fuzz fuzz-suites
