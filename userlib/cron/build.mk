@@ -4,6 +4,7 @@
 CRON_OBJECTS := $(call objects,$(wildcard userlib/cron/*.c))
 
 $(BUILD)/lib/libktwheel-cron.a: $(CRON_OBJECTS)
-$(BUILD)/lib/libktwheel-cron.so.$(VERSION): $(CRON_OBJECTS) userlib/cron/libktwheel-cron.map
+$(BUILD)/lib/libktwheel-cron.so.$(VERSION): $(CRON_OBJECTS) userlib/cron/libktwheel-cron.map \
+					    $(BUILD)/lib/libktwheel.so.$(VERSION)
 
 USERLIB += $(BUILD)/lib/libktwheel-cron.a $(BUILD)/lib/libktwheel-cron.so.$(VERSION)

@@ -11,6 +11,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include <ktwheel.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -90,6 +92,150 @@ const struct ktwheel_zone *ktwheel_schedule_zone(const struct ktwheel_schedule *
  */
 int ktwheel_schedule_next(const struct ktwheel_schedule *schedule, const struct ktwheel_zone *zone,
 			  const struct ktwheel_cron_time *after, struct ktwheel_cron_time *next);
+
+/*
+ * The scheduler. Any thread may make these calls, and so may a job, a hook or a release
+ * callback: those run with no lock held. A forked child must leave it alone.
+ */
+
+struct ktwheel_cron;
+
+#define KTWHEEL_CRON_MAX_THREADS	4096	/* in a scheduler's pool */
+#define KTWHEEL_CRON_MAX_WAITING	8	/* runs of one entry that are due but not started */
+
+enum ktwheel_cron_event_type {
+	KTWHEEL_CRON_EVENT_RUN = 1,	/* the job is about to start, for @time */
+	KTWHEEL_CRON_EVENT_SKIP,	/* the run for @time will not happen, for @reason */
+	KTWHEEL_CRON_EVENT_RESCHEDULE,	/* the next time is now @time, or zero for never */
+	KTWHEEL_CRON_EVENT_ERROR,	/* a schedule gave @error; with id 0, the scheduler stopped */
+};
+
+enum ktwheel_cron_skip_reason {
+	KTWHEEL_CRON_SKIP_OVERLAP = 1,	/* the last run was still going */
+	KTWHEEL_CRON_SKIP_BACKLOG,	/* KTWHEEL_CRON_MAX_WAITING runs were waiting */
+	KTWHEEL_CRON_SKIP_MISSED,	/* missed, and the entry does not catch up */
+	KTWHEEL_CRON_SKIP_CANCELLED,	/* it was waiting at a stop, pause or remove */
+};
+
+/* The run stands for all those that were missed, and its time is when that was noticed. */
+#define KTWHEEL_CRON_RUN_CATCH_UP	(1U << 0)
+/* The run came from ktwheel_cron_run_now(). */
+#define KTWHEEL_CRON_RUN_MANUAL		(1U << 1)
+
+struct ktwheel_cron_event {
+	uint32_t size;
+	uint32_t type;			/* enum ktwheel_cron_event_type */
+	uint64_t id;
+	struct ktwheel_cron_time time;
+	uint32_t flags;			/* KTWHEEL_CRON_RUN_* */
+	uint32_t reason;		/* enum ktwheel_cron_skip_reason */
+	void *arg;			/* the job's */
+	int32_t error;			/* -errno */
+};
+
+/* A job, which gets its own KTWHEEL_CRON_EVENT_RUN, or the hook, which gets every event. */
+typedef void ktwheel_cron_fn(struct ktwheel_cron *cron, const struct ktwheel_cron_event *event,
+			     void *arg);
+
+/* Run jobs one at a time on the thread that drives the scheduler, with no pool. */
+#define KTWHEEL_CRON_INLINE		(1U << 0)
+
+struct ktwheel_cron_options {
+	uint32_t size;
+	uint32_t flags;				/* KTWHEEL_CRON_INLINE */
+	const char *zone;			/* the default zone's name; NULL for local */
+	const struct ktwheel_options *wheel;	/* may be NULL; the clock is always BOOTTIME */
+	ktwheel_cron_fn *hook;
+	void *hook_arg;
+	uint32_t max_threads;			/* jobs at once; 0 for 64 */
+	uint32_t reserved;
+};
+
+/* Makes a stopped scheduler. @options may be NULL. Fails like ktwheel_open() too. */
+int ktwheel_cron_new(struct ktwheel_cron **cron, const struct ktwheel_cron_options *options,
+		     struct ktwheel_cron_error *error);
+/* Stops, waits for running jobs and removes every entry. -EDEADLK: called from a callback. */
+int ktwheel_cron_free(struct ktwheel_cron *cron);
+/* The default zone, which lives as long as the scheduler. */
+const struct ktwheel_zone *ktwheel_cron_zone(const struct ktwheel_cron *cron);
+
+/* What to do with a run that falls due while the entry's last one is still going. */
+enum ktwheel_cron_overlap {
+	KTWHEEL_CRON_OVERLAP_ALLOW,
+	KTWHEEL_CRON_OVERLAP_SKIP,
+	KTWHEEL_CRON_OVERLAP_DELAY,
+};
+
+/* Skip the runs missed through suspend, a forward step or downtime, rather than run once. */
+#define KTWHEEL_CRON_NO_CATCH_UP	(1U << 0)
+#define KTWHEEL_CRON_PAUSED		(1U << 1)
+
+struct ktwheel_cron_job {
+	uint32_t size;
+	uint32_t flags;				/* KTWHEEL_CRON_NO_CATCH_UP, KTWHEEL_CRON_PAUSED */
+	uint32_t overlap;			/* enum ktwheel_cron_overlap */
+	uint32_t reserved;
+	struct ktwheel_cron_time last_run;	/* saved by an earlier process; zero for none */
+	ktwheel_cron_fn *fn;
+	void *arg;
+	ktwheel_cron_release_fn *release;	/* once, after removal and the last run */
+};
+
+/* Ids start at 1 and are never reused; @id may be NULL. On failure nothing is released. */
+int ktwheel_cron_add(struct ktwheel_cron *cron, const char *spec,
+		     const struct ktwheel_cron_job *job, uint64_t *id,
+		     struct ktwheel_cron_error *error);
+/* A custom schedule's function runs under the scheduler's lock, and must not call into it. */
+int ktwheel_cron_add_schedule(struct ktwheel_cron *cron, const struct ktwheel_schedule *schedule,
+			      const struct ktwheel_cron_job *job, uint64_t *id);
+
+/* Each gives -ENOENT for an unknown @id. None waits for a running job. */
+int ktwheel_cron_remove(struct ktwheel_cron *cron, uint64_t id);
+int ktwheel_cron_pause(struct ktwheel_cron *cron, uint64_t id);
+int ktwheel_cron_resume(struct ktwheel_cron *cron, uint64_t id);
+/* An extra run, even if paused. -EBUSY: it was skipped. -ESHUTDOWN: the scheduler is stopped. */
+int ktwheel_cron_run_now(struct ktwheel_cron *cron, uint64_t id);
+
+struct ktwheel_cron_entry {
+	uint32_t size;
+	uint32_t flags;				/* KTWHEEL_CRON_NO_CATCH_UP, KTWHEEL_CRON_PAUSED */
+	uint64_t id;
+	struct ktwheel_cron_time prev;		/* of the last run to start; zero for none */
+	struct ktwheel_cron_time next;		/* zero for never, and while paused */
+	uint32_t overlap;			/* enum ktwheel_cron_overlap */
+	uint32_t running;
+	uint32_t waiting;
+	uint32_t reserved;
+	const struct ktwheel_schedule *schedule;	/* valid until the entry is removed */
+	ktwheel_cron_fn *fn;
+	void *arg;
+};
+
+int ktwheel_cron_get_entry(struct ktwheel_cron *cron, uint64_t id,
+			   struct ktwheel_cron_entry *entry);
+/*
+ * Stores up to @max entries, in order of id and as of one moment, and returns how many exist.
+ * Set entries[0].size, which is the array's stride.
+ */
+int ktwheel_cron_get_entries(struct ktwheel_cron *cron, struct ktwheel_cron_entry *entries,
+			     size_t max);
+
+/* Three ways to start. Each gives -EALREADY unless the scheduler is stopped. */
+
+/* On a thread of the library's. */
+int ktwheel_cron_start(struct ktwheel_cron *cron);
+/* On this thread, returning after a stop. -EDEADLK: called from a callback. */
+int ktwheel_cron_run(struct ktwheel_cron *cron);
+/* From your event loop: call ktwheel_cron_dispatch() when ktwheel_cron_fd() is readable. */
+int ktwheel_cron_start_polled(struct ktwheel_cron *cron);
+int ktwheel_cron_fd(const struct ktwheel_cron *cron);
+/* Does a bounded amount of work without waiting. Returns 1, or 0 if there was none. */
+int ktwheel_cron_dispatch(struct ktwheel_cron *cron);
+
+/* No further run is claimed until the next start. Running jobs carry on. */
+int ktwheel_cron_stop(struct ktwheel_cron *cron);
+/* Until no job is running; -1 is no timeout. -ETIMEDOUT. -EDEADLK: called from a callback. */
+int ktwheel_cron_wait(struct ktwheel_cron *cron, int timeout_ms);
 
 #ifdef __cplusplus
 }

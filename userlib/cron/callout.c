@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Calls into the user's code. Each is on a list while it lasts, which tells wait and free when
+ * all have returned, and tells a callback's thread from any other.
+ */
+#include "scheduler.h"
+
+void ktw_callout_begin(struct ktwheel_cron *cron, struct ktw_callout *callout)
+{
+	callout->thread = pthread_self();
+	LIST_INSERT_HEAD(&cron->callouts, callout, listed);
+	pthread_mutex_unlock(&cron->lock);
+}
+
+void ktw_callout_end(struct ktwheel_cron *cron, struct ktw_callout *callout)
+{
+	pthread_mutex_lock(&cron->lock);
+	LIST_REMOVE(callout, listed);
+	if (LIST_EMPTY(&cron->callouts))
+		pthread_cond_broadcast(&cron->changed);
+}
+
+bool ktw_in_callout(const struct ktwheel_cron *cron)
+{
+	const struct ktw_callout *callout;
+
+	LIST_FOREACH(callout, &cron->callouts, listed) {
+		if (pthread_equal(callout->thread, pthread_self()))
+			return true;
+	}
+	return false;
+}
+
+struct ktwheel_cron_event ktw_event_for(const struct ktw_entry *entry,
+					enum ktwheel_cron_event_type type)
+{
+	return (struct ktwheel_cron_event){
+		.size = sizeof(struct ktwheel_cron_event),
+		.type = type,
+		.id = entry ? entry->id : 0,
+		.arg = entry ? entry->job.arg : NULL,
+	};
+}
+
+void ktw_event_report(struct ktwheel_cron *cron, const struct ktwheel_cron_event *event)
+{
+	struct ktw_callout callout;
+
+	if (!cron->hook)
+		return;
+	ktw_callout_begin(cron, &callout);
+	cron->hook(cron, event, cron->hook_arg);
+	ktw_callout_end(cron, &callout);
+}

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The public calls on entries: add, remove, pause, resume, run now, and snapshots. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "scheduler.h"
+
+static int read_job(struct ktwheel_cron_job *job, const struct ktwheel_cron_job *given)
+{
+	int err = given ? ktw_cron_copy_in(job, sizeof(*job), given) : -EINVAL;
+
+	if (err)
+		return err;
+	if (!job->fn || job->reserved || job->overlap > KTWHEEL_CRON_OVERLAP_DELAY ||
+	    job->flags & ~(KTWHEEL_CRON_NO_CATCH_UP | KTWHEEL_CRON_PAUSED))
+		return -EINVAL;
+	return ktw_time_check(&job->last_run);
+}
+
+/* Does all that can fail, so that a failed add leaves no trace. */
+static int prepare(struct ktwheel_cron *cron, struct ktw_entry *entry, const struct ktw_clocks *now)
+{
+	bool has_run = entry->prev.sec || entry->prev.nsec;
+	int err = cron->closing ? -ESHUTDOWN : ktw_entries_reserve(&cron->table);
+
+	if (err)
+		return err;
+	ktw_plan_begin(&entry->plan, has_run ? &entry->prev : NULL, now);
+	if (entry->plan.error)
+		return entry->plan.error;
+	entry->id = ++cron->table.last_id;
+	return ktwheel_timer_new(&entry->timer, cron->wheel, entry->id, NULL, NULL, NULL);
+}
+
+int ktwheel_cron_add_schedule(struct ktwheel_cron *cron, const struct ktwheel_schedule *schedule,
+			      const struct ktwheel_cron_job *job, uint64_t *id)
+{
+	struct ktwheel_cron_job checked;
+	struct ktw_entry *entry;
+	struct ktw_clocks now;
+	int err = cron && schedule ? read_job(&checked, job) : -EINVAL;
+
+	if (err)
+		return err;
+	entry = calloc(1, sizeof(*entry));
+	if (!entry)
+		return -ENOMEM;
+	entry->job = checked;
+	entry->prev = checked.last_run;
+	entry->finished = INT64_MIN;
+	entry->plan.schedule = ktw_schedule_get(schedule);
+	entry->plan.zone = cron->zone;
+
+	pthread_mutex_lock(&cron->lock);
+	now = ktw_clocks_read(cron->wheel);
+	err = prepare(cron, entry, &now);
+	if (!err) {
+		ktw_entries_insert(&cron->table, entry);
+		/* Before the job can run, since it may want to read its own id from there. */
+		if (id)
+			*id = entry->id;
+		ktw_entry_begin(cron, entry, &now);
+	}
+	pthread_mutex_unlock(&cron->lock);
+
+	if (err) {
+		ktwheel_schedule_free(entry->plan.schedule);
+		free(entry);
+	}
+	return err;
+}
+
+int ktwheel_cron_add(struct ktwheel_cron *cron, const char *spec,
+		     const struct ktwheel_cron_job *job, uint64_t *id,
+		     struct ktwheel_cron_error *error)
+{
+	struct ktwheel_schedule *schedule;
+	int err = ktwheel_schedule_parse(&schedule, spec, error);
+
+	if (err)
+		return err;
+	err = ktwheel_cron_add_schedule(cron, schedule, job, id);
+	if (err == -EINVAL || err == -ERANGE || err == -E2BIG)
+		ktw_cron_explain(error, KTWHEEL_CRON_PART_NONE,
+				 "job: it needs its size, a function, and valid other members");
+	else if (err)
+		ktw_cron_explain(error, KTWHEEL_CRON_PART_NONE, "%s", ktwheel_strerror(err));
+	ktwheel_schedule_free(schedule);
+	return err;
+}
+
+/* Runs @action on entry @id, with the lock and a reference. */
+static int with_entry(struct ktwheel_cron *cron, uint64_t id,
+		      int (*action)(struct ktwheel_cron *cron, struct ktw_entry *entry))
+{
+	struct ktw_entry *entry;
+	int err = -ENOENT;
+
+	if (!cron)
+		return -EINVAL;
+	pthread_mutex_lock(&cron->lock);
+	entry = ktw_entries_find(&cron->table, id);
+	if (entry) {
+		entry->references++;
+		err = action(cron, entry);
+		ktw_entry_put(cron, entry);
+	}
+	pthread_mutex_unlock(&cron->lock);
+	return err;
+}
+
+void ktw_entry_remove(struct ktwheel_cron *cron, struct ktw_entry *entry)
+{
+	ktw_entries_erase(&cron->table, entry);
+	ktw_entry_settle(cron, entry);
+}
+
+static int remove_entry(struct ktwheel_cron *cron, struct ktw_entry *entry)
+{
+	ktw_entry_remove(cron, entry);
+	return 0;
+}
+
+static int pause_entry(struct ktwheel_cron *cron, struct ktw_entry *entry)
+{
+	entry->job.flags |= KTWHEEL_CRON_PAUSED;
+	ktw_entry_settle(cron, entry);
+	return 0;
+}
+
+static int resume_entry(struct ktwheel_cron *cron, struct ktw_entry *entry)
+{
+	entry->job.flags &= ~KTWHEEL_CRON_PAUSED;
+	ktw_entry_settle(cron, entry);
+	return 0;
+}
+
+static int run_entry(struct ktwheel_cron *cron, struct ktw_entry *entry)
+{
+	struct ktw_clocks now = ktw_clocks_read(cron->wheel);
+	struct ktw_run run = run_at(now.wall, KTWHEEL_CRON_RUN_MANUAL);
+	int reason;
+
+	if (cron->mode == MODE_STOPPED)
+		return -ESHUTDOWN;
+	reason = ktw_runs_submit(cron, entry, run, now.boot);
+	if (reason) {
+		ktw_runs_report_skip(cron, entry, run, reason);
+		return -EBUSY;
+	}
+	return 0;
+}
+
+int ktwheel_cron_remove(struct ktwheel_cron *cron, uint64_t id)
+{
+	return with_entry(cron, id, remove_entry);
+}
+
+int ktwheel_cron_pause(struct ktwheel_cron *cron, uint64_t id)
+{
+	return with_entry(cron, id, pause_entry);
+}
+
+int ktwheel_cron_resume(struct ktwheel_cron *cron, uint64_t id)
+{
+	return with_entry(cron, id, resume_entry);
+}
+
+int ktwheel_cron_run_now(struct ktwheel_cron *cron, uint64_t id)
+{
+	return with_entry(cron, id, run_entry);
+}
+
+/* @size may be that of a newer struct, whose extra members read as zero. */
+static void describe(const struct ktw_entry *entry, void *out, uint32_t size)
+{
+	struct ktwheel_cron_entry description = {
+		.size = size,
+		.flags = entry->job.flags,
+		.id = entry->id,
+		.prev = entry->prev,
+		.overlap = entry->job.overlap,
+		.running = entry->running,
+		.waiting = entry->waiting,
+		.schedule = entry->plan.schedule,
+		.fn = entry->job.fn,
+		.arg = entry->job.arg,
+	};
+
+	if (!(entry->job.flags & KTWHEEL_CRON_PAUSED))
+		description.next = plan_next(&entry->plan);
+	memset(out, 0, size);
+	memcpy(out, &description, sizeof(description));
+}
+
+int ktwheel_cron_get_entry(struct ktwheel_cron *cron, uint64_t id,
+			   struct ktwheel_cron_entry *entry)
+{
+	const struct ktw_entry *found;
+
+	if (!cron || !entry || entry->size < sizeof(*entry))
+		return -EINVAL;
+	pthread_mutex_lock(&cron->lock);
+	found = ktw_entries_find(&cron->table, id);
+	if (found)
+		describe(found, entry, entry->size);
+	pthread_mutex_unlock(&cron->lock);
+	return found ? 0 : -ENOENT;
+}
+
+int ktwheel_cron_get_entries(struct ktwheel_cron *cron, struct ktwheel_cron_entry *entries,
+			     size_t max)
+{
+	uint32_t stride = max && entries ? entries->size : 0;
+	const struct ktw_entry *entry;
+	size_t stored = 0;
+	int count;
+
+	if (!cron || (max && stride < sizeof(*entries)))
+		return -EINVAL;
+	pthread_mutex_lock(&cron->lock);
+	TAILQ_FOREACH(entry, &cron->table.entries, listed) {
+		if (stored == max)
+			break;
+		if (!entry->removed)
+			describe(entry, (char *)entries + stored++ * stride, stride);
+	}
+	count = (int)cron->table.count;
+	pthread_mutex_unlock(&cron->lock);
+	return count;
+}

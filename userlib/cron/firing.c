@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Each entry's one timer: keeping it in step with the plan, and what happens when it expires. */
+#include "scheduler.h"
+
+static bool should_be_active(const struct ktwheel_cron *cron, const struct ktw_entry *entry)
+{
+	return cron->mode != MODE_STOPPED && !entry->removed &&
+	       !(entry->job.flags & KTWHEEL_CRON_PAUSED);
+}
+
+/* A timer object that exists can always be started. */
+static void set_timer(struct ktw_entry *entry)
+{
+	if (entry->active && entry->plan.has_next)
+		ktwheel_timer_start_at(entry->timer, entry->plan.due < 0 ? 0 : entry->plan.due);
+	else
+		ktwheel_timer_stop(entry->timer);
+}
+
+/* Tells the hook if the next time is no longer @before, and of the schedule's error. */
+static void report_plan(struct ktwheel_cron *cron, struct ktw_entry *entry,
+			struct ktwheel_cron_time before)
+{
+	struct ktwheel_cron_event moved = ktw_event_for(entry, KTWHEEL_CRON_EVENT_RESCHEDULE);
+	struct ktwheel_cron_event failed = ktw_event_for(entry, KTWHEEL_CRON_EVENT_ERROR);
+
+	moved.time = plan_next(&entry->plan);
+	failed.error = entry->plan.error;
+	entry->plan.error = 0;
+	if (failed.error)
+		ktw_event_report(cron, &failed);
+	if (moved.time.sec != before.sec || moved.time.nsec != before.nsec)
+		ktw_event_report(cron, &moved);
+}
+
+static void activate(struct ktw_entry *entry, const struct ktw_clocks *now)
+{
+	ktw_plan_resume(&entry->plan, now);
+	entry->active = true;
+	set_timer(entry);
+}
+
+void ktw_entry_begin(struct ktwheel_cron *cron, struct ktw_entry *entry,
+		     const struct ktw_clocks *now)
+{
+	if (should_be_active(cron, entry))
+		activate(entry, now);
+}
+
+void ktw_entry_settle(struct ktwheel_cron *cron, struct ktw_entry *entry)
+{
+	if (!should_be_active(cron, entry)) {
+		/* A paused entry's waiting runs are manual ones, which a start must not cancel. */
+		bool cancel = entry->active || entry->removed || cron->mode == MODE_STOPPED;
+
+		entry->active = false;
+		set_timer(entry);
+		if (cancel)
+			ktw_runs_cancel(cron, entry);
+	} else if (!entry->active) {
+		struct ktwheel_cron_time before = plan_next(&entry->plan);
+		struct ktw_clocks now = ktw_clocks_read(cron->wheel);
+
+		activate(entry, &now);
+		report_plan(cron, entry, before);
+	}
+}
+
+/* Returns why the plan's run, stored in @run, was not queued, or 0. */
+static int submit_due_run(struct ktwheel_cron *cron, struct ktw_entry *entry,
+			  const struct ktw_clocks *now, struct ktw_run *run)
+{
+	const struct ktw_plan *plan = &entry->plan;
+
+	if (!plan->missed) {
+		/* An interval's wall time is an estimate, which may be a little ahead. */
+		*run = run_at(time_before(now->wall, plan->next) ? now->wall : plan->next, 0);
+		return ktw_runs_submit(cron, entry, *run, plan->due);
+	}
+	/* Saved as the last run, the present time also covers every other run that was missed. */
+	*run = run_at(now->wall, KTWHEEL_CRON_RUN_CATCH_UP);
+	if (entry->job.flags & KTWHEEL_CRON_NO_CATCH_UP)
+		return KTWHEEL_CRON_SKIP_MISSED;
+	return ktw_runs_submit(cron, entry, *run, now->boot);
+}
+
+void ktw_entry_tick(struct ktwheel_cron *cron, struct ktw_entry *entry)
+{
+	struct ktwheel_cron_time before = plan_next(&entry->plan);
+	struct ktw_clocks now;
+	struct ktw_run run;
+	int skipped = 0;
+
+	/* The walk of a start or stop has yet to get here, or the expiry is stale. */
+	if (!entry->active || !should_be_active(cron, entry)) {
+		ktw_entry_settle(cron, entry);
+		return;
+	}
+
+	/* The timer is only a hint: the clock may have been set since it was started. */
+	now = ktw_clocks_read(cron->wheel);
+	ktw_plan_check(&entry->plan, &now);
+	if (plan_is_due(&entry->plan, &now)) {
+		skipped = submit_due_run(cron, entry, &now, &run);
+		ktw_plan_advance(&entry->plan, &now);
+	}
+	set_timer(entry);
+
+	if (skipped)
+		ktw_runs_report_skip(cron, entry, run, skipped);
+	report_plan(cron, entry, before);
+}
+
+int ktw_entries_fire(struct ktwheel_cron *cron)
+{
+	struct ktwheel_expiry expiries[DRIVER_BATCH];
+	int count;
+
+	expiries[0].size = sizeof(expiries[0]);
+	count = ktwheel_read(cron->wheel, expiries, DRIVER_BATCH, 0);
+	for (int i = 0; i < count; i++) {
+		/* By id, since an earlier expiry's hook may have removed the entry. */
+		struct ktw_entry *entry = ktw_entries_find(&cron->table, expiries[i].id);
+
+		if (!entry)
+			continue;
+		entry->references++;
+		ktw_entry_tick(cron, entry);
+		ktw_entry_put(cron, entry);
+	}
+	return count < 0 ? count : 0;
+}

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* An entry's next run, kept right across steps of the clock, suspend and downtime. */
+#include <stdlib.h>
+
+#include "plan.h"
+
+/* Going back this far corrects a clock that was wrong, so what ran by it no longer counts. */
+#define CORRECTION_NS	(3 * SEC_PER_HOUR * NSEC_PER_SEC)
+/* A run that the clocks made later than this is missed, not merely late. */
+#define MISSED_NS	NSEC_PER_SEC
+
+static bool counts_elapsed_time(const struct ktw_plan *plan)
+{
+	return plan->schedule->kind == SCHEDULE_EVERY;
+}
+
+static bool is_overdue(const struct ktw_plan *plan, const struct ktw_clocks *now)
+{
+	return plan->has_next && plan->due <= now->boot - MISSED_NS;
+}
+
+static void derive_due(struct ktw_plan *plan, const struct ktw_clocks *now)
+{
+	plan->due = add_saturated(now->boot, time_between(now->wall, plan->next));
+}
+
+static void plan_after(struct ktw_plan *plan, const struct ktwheel_cron_time *after,
+		       const struct ktw_clocks *now)
+{
+	int found = ktwheel_schedule_next(plan->schedule, plan->zone, after, &plan->next);
+
+	plan->has_next = found > 0;
+	plan->error = found < 0 ? found : 0;
+	plan->missed = false;
+	derive_due(plan, now);
+}
+
+static void note_clocks(struct ktw_plan *plan, const struct ktw_clocks *now)
+{
+	plan->wall_offset = now->wall_offset;
+	plan->suspended = now->suspended;
+}
+
+void ktw_plan_begin(struct ktw_plan *plan, const struct ktwheel_cron_time *last_run,
+		    const struct ktw_clocks *now)
+{
+	/* A last run in the future means that the clock went back while the program was down. */
+	plan->from_last_run = last_run && (time_between(now->wall, *last_run) < CORRECTION_NS ||
+					   plan->schedule->kind == SCHEDULE_ONCE);
+	plan_after(plan, plan->from_last_run ? last_run : &now->wall, now);
+	plan->missed = is_overdue(plan, now);
+	note_clocks(plan, now);
+}
+
+void ktw_plan_check(struct ktw_plan *plan, const struct ktw_clocks *now)
+{
+	int64_t step = now->wall_offset - plan->wall_offset;
+	int64_t jumped = now->suspended - plan->suspended;
+
+	note_clocks(plan, now);
+	if (counts_elapsed_time(plan)) {
+		struct ktwheel_cron_time next = time_add(now->wall, plan->due - now->boot);
+
+		if (llabs(time_between(plan->next, next)) > CLOCK_NOISE_NS)
+			plan->next = next;
+	} else if (step <= -CORRECTION_NS && plan->schedule->kind != SCHEDULE_ONCE) {
+		plan_after(plan, &now->wall, now);
+	} else {
+		/* Keeping @next is what stops a small step back from repeating a run. */
+		derive_due(plan, now);
+		jumped += step;
+	}
+	plan->missed = is_overdue(plan, now) && (plan->missed || jumped >= MISSED_NS);
+}
+
+void ktw_plan_resume(struct ktw_plan *plan, const struct ktw_clocks *now)
+{
+	/* These runs are owed from before the gap, or have no later time to make up for them. */
+	bool owed = plan->missed || plan->from_last_run || plan->schedule->kind == SCHEDULE_ONCE;
+
+	plan->from_last_run = false;
+	ktw_plan_check(plan, now);
+	if (owed)
+		plan->missed = is_overdue(plan, now);
+	else if (plan_is_due(plan, now))
+		ktw_plan_advance(plan, now);
+}
+
+void ktw_plan_advance(struct ktw_plan *plan, const struct ktw_clocks *now)
+{
+	int64_t interval, passed;
+
+	if (!counts_elapsed_time(plan)) {
+		plan_after(plan, &now->wall, now);
+		return;
+	}
+
+	/* Whole intervals, so that lateness never shifts the phase. */
+	interval = plan->schedule->interval_ns;
+	passed = (now->boot - plan->due) / interval * interval;
+	plan->due = add_saturated(plan->due + passed, interval);
+	plan->next = time_add(time_add(plan->next, passed), interval);
+	plan->missed = false;
+}

@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Making and freeing a scheduler. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "scheduler.h"
+
+#define DEFAULT_MAX_THREADS 64
+
+int ktw_cron_copy_in(void *ours, size_t our_size, const void *theirs)
+{
+	uint32_t size = *(const uint32_t *)theirs;
+
+	if (size < our_size)
+		return -EINVAL;
+	/* A newer program may pass a longer struct, if it asks for nothing that we lack. */
+	for (size_t i = our_size; i < size; i++) {
+		if (((const char *)theirs)[i])
+			return -E2BIG;
+	}
+	memcpy(ours, theirs, our_size);
+	return 0;
+}
+
+static int read_options(struct ktwheel_cron_options *options, struct ktwheel_options *wheel,
+			const struct ktwheel_cron_options *given, struct ktwheel_cron_error *error)
+{
+	int err = given ? ktw_cron_copy_in(options, sizeof(*options), given) : 0;
+
+	if (!err && options->wheel)
+		err = ktw_cron_copy_in(wheel, sizeof(*wheel), options->wheel);
+	if (err) {
+		ktw_cron_explain(error, KTWHEEL_CRON_PART_NONE, "options: %s",
+				 err == -E2BIG ? "one is for a newer library" : "size is not set");
+		return err;
+	}
+	if (options->flags & ~KTWHEEL_CRON_INLINE || options->reserved)
+		return refuse(error, KTWHEEL_CRON_PART_NONE, "options: an unknown flag is set");
+	if (options->max_threads > KTWHEEL_CRON_MAX_THREADS)
+		return refuse(error, KTWHEEL_CRON_PART_NONE, "options: max_threads is over %d",
+			      KTWHEEL_CRON_MAX_THREADS);
+	if (wheel->clock > KTWHEEL_CLOCK_BOOTTIME)
+		return refuse(error, KTWHEEL_CRON_PART_NONE, "options: the clock must be BOOTTIME");
+
+	wheel->size = sizeof(*wheel);
+	wheel->clock = KTWHEEL_CLOCK_BOOTTIME;
+	if (options->flags & KTWHEEL_CRON_INLINE)
+		options->max_threads = 0;
+	else if (!options->max_threads)
+		options->max_threads = DEFAULT_MAX_THREADS;
+	return 0;
+}
+
+/* The wheel gets a copy of an adopted descriptor, which stays the caller's if a later step fails. */
+static int open_wheel(struct ktwheel_cron *cron, struct ktwheel_options options)
+{
+	bool adopt = options.flags & KTWHEEL_ADOPT_FD;
+	int err;
+
+	if (adopt) {
+		options.fd = fcntl(options.fd, F_DUPFD_CLOEXEC, 0);
+		if (options.fd < 0)
+			return -errno;
+	}
+	err = ktwheel_open(&cron->wheel, &options);
+	if (err && adopt)
+		close(options.fd);
+	return err;
+}
+
+static int watch(struct ktwheel_cron *cron, int fd)
+{
+	struct epoll_event event = { .events = EPOLLIN, .data.fd = fd };
+
+	return epoll_ctl(cron->epoll_fd, EPOLL_CTL_ADD, fd, &event);
+}
+
+static int open_descriptors(struct ktwheel_cron *cron)
+{
+	cron->clock_fd = ktw_clocks_watch();
+	if (cron->clock_fd < 0)
+		return cron->clock_fd;
+	cron->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (cron->wake_fd < 0)
+		return -errno;
+	cron->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (cron->epoll_fd < 0 || watch(cron, cron->clock_fd) || watch(cron, cron->wake_fd) ||
+	    watch(cron, ktwheel_fd(cron->wheel)))
+		return -errno;
+	return 0;
+}
+
+static struct ktwheel_cron *alloc_scheduler(const struct ktwheel_cron_options *options)
+{
+	struct ktwheel_cron *cron = malloc(sizeof(*cron) + options->max_threads * sizeof(pthread_t));
+
+	if (!cron)
+		return NULL;
+	*cron = (struct ktwheel_cron){
+		.hook = options->hook,
+		.hook_arg = options->hook_arg,
+		.epoll_fd = -1,
+		.clock_fd = -1,
+		.wake_fd = -1,
+		.pool.max = options->max_threads,
+	};
+	pthread_mutex_init(&cron->lock, NULL);
+	pthread_cond_init(&cron->changed, NULL);
+	pthread_cond_init(&cron->pool.work, NULL);
+	TAILQ_INIT(&cron->table.entries);
+	TAILQ_INIT(&cron->ready);
+	return cron;
+}
+
+/* For a scheduler with no entry or thread left, however far its set-up got. */
+static void destroy(struct ktwheel_cron *cron)
+{
+	const int fds[] = { cron->epoll_fd, cron->wake_fd, cron->clock_fd };
+
+	for (size_t i = 0; i < sizeof(fds) / sizeof(fds[0]); i++) {
+		if (fds[i] >= 0)
+			close(fds[i]);
+	}
+	ktwheel_close(cron->wheel);
+	ktwheel_zone_close(cron->zone);
+	pthread_cond_destroy(&cron->pool.work);
+	pthread_cond_destroy(&cron->changed);
+	pthread_mutex_destroy(&cron->lock);
+	free(cron->table.buckets);
+	free(cron);
+}
+
+int ktwheel_cron_new(struct ktwheel_cron **cron, const struct ktwheel_cron_options *options,
+		     struct ktwheel_cron_error *error)
+{
+	struct ktwheel_cron_options checked = { 0 };
+	struct ktwheel_options wheel = { 0 };
+	struct ktwheel_cron *made;
+	int err;
+
+	if (!cron)
+		return refuse(error, KTWHEEL_CRON_PART_NONE, "nowhere to store the scheduler");
+	*cron = NULL;
+	err = read_options(&checked, &wheel, options, error);
+	if (err)
+		return err;
+	made = alloc_scheduler(&checked);
+	if (!made) {
+		ktw_cron_explain_errno(error, -ENOMEM);
+		return -ENOMEM;
+	}
+
+	err = ktwheel_zone_open(&made->zone, checked.zone, error);
+	if (err)
+		goto undo;
+	err = open_wheel(made, wheel);
+	if (err) {
+		ktw_cron_explain(error, KTWHEEL_CRON_PART_NONE, "wheel: %s", ktwheel_strerror(err));
+		goto undo;
+	}
+	err = open_descriptors(made);
+	if (err) {
+		ktw_cron_explain_errno(error, err);
+		goto undo;
+	}
+
+	if (wheel.flags & KTWHEEL_ADOPT_FD)
+		close(wheel.fd);
+	*cron = made;
+	return 0;
+undo:
+	destroy(made);
+	return err;
+}
+
+int ktwheel_cron_free(struct ktwheel_cron *cron)
+{
+	if (!cron)
+		return 0;
+	pthread_mutex_lock(&cron->lock);
+	if (ktw_in_callout(cron)) {
+		pthread_mutex_unlock(&cron->lock);
+		return -EDEADLK;
+	}
+
+	/* From here on a job can neither add nor start, and so no thread is made. */
+	cron->closing = true;
+	pthread_cond_broadcast(&cron->changed);
+	pthread_cond_broadcast(&cron->pool.work);
+	ktw_driver_stop(cron);
+	while (!LIST_EMPTY(&cron->callouts) || cron->driving || cron->runners)
+		pthread_cond_wait(&cron->changed, &cron->lock);
+	ktw_entries_walk(cron, ktw_entry_remove);
+	pthread_mutex_unlock(&cron->lock);
+
+	if (cron->has_thread)
+		pthread_join(cron->thread, NULL);
+	for (unsigned int i = 0; i < cron->pool.count; i++)
+		pthread_join(cron->threads[i], NULL);
+	destroy(cron);
+	return 0;
+}
+
+const struct ktwheel_zone *ktwheel_cron_zone(const struct ktwheel_cron *cron)
+{
+	return cron->zone;
+}
