@@ -9,6 +9,8 @@
 #include "tool.h"
 
 static const struct ktw_command *const commands[] = {
+	&ktw_ls_command,
+	&ktw_doctor_command,
 	&ktw_next_command,
 	NULL,
 };
@@ -31,6 +33,20 @@ int ktw_suggest_help(void)
 {
 	fprintf(stderr, "Try '%s --help'.\n", program);
 	return EXIT_USAGE;
+}
+
+int ktw_help_or_misuse(int option, const char *usage)
+{
+	if (option != 'h')
+		return ktw_suggest_help();
+	fputs(usage, stdout);
+	return EXIT_SUCCESS;
+}
+
+int ktw_unexpected(const char *argument)
+{
+	ktw_fail(EXIT_USAGE, "unexpected argument '%s'", argument);
+	return ktw_suggest_help();
 }
 
 static void print_usage(FILE *out)

@@ -3,6 +3,9 @@
 #ifndef KTW_TOOL_H
 #define KTW_TOOL_H
 
+#include <stdbool.h>
+#include <stddef.h>
+
 /* With EXIT_SUCCESS and EXIT_FAILURE: the command line, or a spec on it, is wrong. */
 #define EXIT_USAGE 2
 
@@ -13,12 +16,19 @@ struct ktw_command {
 	int (*run)(int argc, char **argv);
 };
 
-extern const struct ktw_command ktw_next_command;
+extern const struct ktw_command ktw_doctor_command, ktw_ls_command, ktw_next_command;
 
 /* Prints one line on stderr, after the command's name, and returns @status. */
 __attribute__((format(printf, 2, 3)))
 int ktw_fail(int status, const char *format, ...);
 /* Points to --help, and returns EXIT_USAGE. */
 int ktw_suggest_help(void);
+/* The exit status for what getopt_long() returned: 'h' prints @usage, and all else is wrong. */
+int ktw_help_or_misuse(int option, const char *usage);
+/* Refuses an argument, and returns EXIT_USAGE. */
+int ktw_unexpected(const char *argument);
+
+/* Reads a small file of /proc or /sys, without its last newline. */
+bool ktw_read_text(const char *path, char *text, size_t size);
 
 #endif

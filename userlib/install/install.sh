@@ -1,0 +1,165 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# What goes where. Install and uninstall walk the same lists, so they cannot disagree.
+#
+# Usage, from build.mk: install.sh install|uninstall PART...
+set -eu
+umask 022
+
+action=$1
+shift
+here=userlib/install
+
+# absolute PATH BASE. Not every shell expands the tilde of `make PREFIX=~/dir`.
+absolute() {
+	case $1 in
+	\~ | \~/*) realpath -ms "$HOME${1#?}" ;;
+	/* | "") realpath -ms "/$1" ;;
+	*) realpath -ms "$2/$1" ;;
+	esac
+}
+
+prefix=$(absolute "$PREFIX" "$PWD")
+prefix=${prefix%/}
+libdir=$(absolute "$LIBDIR" "$prefix")
+destdir=${DESTDIR:+$(absolute "$DESTDIR" "$PWD")}
+
+installing() {
+	[ "$action" = install ]
+}
+
+# Whether the files go into the running system, whose caches must then follow.
+live() {
+	[ -z "$destdir" ] && [ "$(id -u)" = 0 ]
+}
+
+# The module lies outside the prefix. Uninstalling a prefix that got only the libraries must not
+# take it from the rest of the machine.
+module_belongs_here() {
+	installing || [ -e "$destdir$prefix/lib/modules-load.d/ktwheel.conf" ]
+}
+
+# place PATH COMMAND...: COMMAND creates the file that its last argument names.
+place() {
+	target=$destdir$1
+	shift
+	if installing; then
+		printf '  INSTALL %s\n' "$target"
+		mkdir -p "${target%/*}"
+		"$@" "$target"
+	elif [ -e "$target" ] || [ -L "$target" ]; then
+		printf '  REMOVE  %s\n' "$target"
+		rm "$target"
+	fi
+}
+
+# copy MODE DIRECTORY FILE...
+copy() {
+	mode=$1 directory=$2
+	shift 2
+	for file; do
+		place "$directory/${file##*/}" install -m "$mode" "$file"
+	done
+}
+
+# Removes a directory of ktwheel's own, but nothing that somebody else put there.
+prune() {
+	installing || [ ! -d "$destdir$1" ] || find "$destdir$1" -type d -empty -delete
+}
+
+write_pkg_config() {
+	printf 'prefix=%s\nlibdir=%s\nversion=%s\n' "$prefix" "$libdir" "$VERSION" >"$2"
+	grep -v '^#' "$1" >>"$2"
+}
+
+write_dkms_conf() {
+	sed "s/#MODULE_VERSION#/$VERSION/" "$here/dkms.conf" >"$1"
+}
+
+library() {
+	copy 644 "$libdir" "$BUILD/lib/$1.a"
+	copy 755 "$libdir" "$BUILD/lib/$1.so.$VERSION"
+	place "$libdir/$1.so.$SOVERSION" ln -sf "$1.so.$VERSION"
+	place "$libdir/$1.so" ln -sf "$1.so.$SOVERSION"
+	place "$libdir/pkgconfig/${1#lib}.pc" write_pkg_config "$here/${1#lib}.pc.in"
+}
+
+# Places a page, and a link for every other name in its NAME section.
+man_page() {
+	page=${1##*/} section=${1##*.}
+	mandir=$prefix/share/man/man$section
+	copy 644 "$mandir" "$1"
+	for name in $(sed -n '/^\.SH NAME/,/^\.SH/{/^\./!p}' "$1" | tr ',\n' '  ' |
+		      sed 's/ \\- .*//; s/\\-/-/g'); do
+		[ "$name.$section" = "$page" ] || place "$mandir/$name.$section" ln -sf "$page"
+	done
+}
+
+part_userlib() {
+	copy 644 "$prefix/include" userlib/include/*.h
+	copy 644 "$prefix/include/linux" uapi/linux/*.h
+	library libktwheel
+	library libktwheel-cron
+	copy 755 "$prefix/bin" "$BUILD/bin/ktwheel"
+	for source in userlib/man/*.[1-8]; do
+		man_page "$source"
+	done
+	copy 644 "$prefix/share/doc/ktwheel/examples" userlib/examples/*.[ch] \
+		userlib/examples/*.py "$here"/*.service
+	prune "$prefix/share/doc/ktwheel"
+	if live; then
+		ldconfig
+	fi
+}
+
+# The module as built, for one kernel. Uninstall takes it from every kernel.
+part_module() {
+	module_belongs_here || return 0
+	if installing; then
+		vermagic=$(modinfo -F vermagic ./ktwheel.ko)
+		set -- "${vermagic%% *}"
+	else
+		set --
+		for file in "$destdir"/lib/modules/*/updates/ktwheel.ko; do
+			[ ! -e "$file" ] || set -- "$@" "$(basename "${file%/updates/*}")"
+		done
+	fi
+	for release; do
+		copy 644 "/lib/modules/$release/updates" ktwheel.ko
+		if live; then
+			depmod "$release"
+		fi
+	done
+}
+
+# The module's source, which DKMS builds for each kernel. It looks only in /usr/src.
+part_dkms() {
+	module_belongs_here || return 0
+	tree=/usr/src/ktwheel-$VERSION
+	if live && ! installing && [ -d "/var/lib/dkms/ktwheel/$VERSION" ]; then
+		dkms remove "ktwheel/$VERSION" --all
+	fi
+	for source in Kbuild VERSION $(find module uapi -name '*.[ch]' ! -name '*.mod.c'); do
+		place "$tree/$source" install -m 644 "$source"
+	done
+	place "$tree/dkms.conf" write_dkms_conf
+	prune "$tree"
+	if live && installing; then
+		dkms install "ktwheel/$VERSION"
+	fi
+}
+
+# The group, its access to the device, and loading at boot.
+part_system() {
+	place "$prefix/lib/sysusers.d/ktwheel.conf" install -m 644 "$here/sysusers.conf"
+	place "$prefix/lib/modules-load.d/ktwheel.conf" install -m 644 "$here/modules-load.conf"
+	copy 644 "$prefix/lib/udev/rules.d" "$here/60-ktwheel.rules"
+	if live && installing; then
+		groupadd --force --system ktwheel
+	fi
+}
+
+PATH=$PATH:/usr/sbin:/sbin
+for part; do
+	"part_$part"
+done

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* `ktwheel doctor`, on access: why this process cannot open the device of a loaded module. */
+
+#include <errno.h>
+#include <grp.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "doctor.h"
+
+#define GROUP_READ_WRITE (S_IRGRP | S_IWGRP)
+
+static void suggest_opening_sandbox(void)
+{
+	puts("fix: in a systemd unit: BindPaths=" DEVICE_PATH " and DeviceAllow=" DEVICE_PATH " rw");
+	puts("fix: for a container: --device " DEVICE_PATH);
+}
+
+static void explain_hidden(void)
+{
+	puts("problem: a sandbox hides " DEVICE_PATH " from this process");
+	suggest_opening_sandbox();
+}
+
+static void explain_denied_by_sandbox(void)
+{
+	puts("problem: a sandbox or a security policy denies " DEVICE_PATH " to this process");
+	suggest_opening_sandbox();
+}
+
+static bool lists_member(const struct group *group, const struct passwd *user)
+{
+	for (char *const *member = group->gr_mem; *member; member++)
+		if (!strcmp(*member, user->pw_name))
+			return true;
+	return false;
+}
+
+static void explain_not_in_group(gid_t gid)
+{
+	const struct passwd *user = getpwuid(geteuid());
+	const struct group *group = getgrgid(gid);
+
+	if (!group) {
+		printf("problem: this process is not in group %u, which owns the device\n", gid);
+		printf("fix: for a container: --group-add %u\n", gid);
+	} else if (user && lists_member(group, user)) {
+		printf("problem: %s joined the group %s after this session began\n", user->pw_name,
+		       group->gr_name);
+		printf("fix: log in again, or: newgrp %s\n", group->gr_name);
+	} else {
+		printf("problem: this process is not in the group %s\n", group->gr_name);
+		if (user)
+			printf("fix: sudo usermod -aG %s %s, then log in again\n", group->gr_name,
+			       user->pw_name);
+		printf("fix: in a systemd unit: SupplementaryGroups=%s\n", group->gr_name);
+	}
+}
+
+static void explain_permissions(void)
+{
+	struct statvfs mount;
+	struct stat node;
+
+	if (stat(DEVICE_PATH, &node) || statvfs(DEVICE_PATH, &mount) || (mount.f_flag & ST_NODEV) ||
+	    node.st_uid == geteuid()) {
+		explain_denied_by_sandbox();
+	} else if ((node.st_mode & GROUP_READ_WRITE) != GROUP_READ_WRITE) {
+		puts("problem: " DEVICE_PATH " is open to no group: the udev rule has not been applied");
+		puts("fix: install 60-ktwheel.rules, then: sudo udevadm trigger /sys/class/misc/ktwheel");
+		puts("fix: without udev: sudo chgrp ktwheel " DEVICE_PATH " && sudo chmod 660 " DEVICE_PATH);
+	} else if (node.st_gid != getegid() && !group_member(node.st_gid)) {
+		explain_not_in_group(node.st_gid);
+	} else {
+		explain_denied_by_sandbox();
+	}
+}
+
+void explain_refusal(int error)
+{
+	switch (error) {
+	case ENOENT:
+		explain_hidden();
+		break;
+	case EPERM:
+		explain_denied_by_sandbox();
+		break;
+	case EACCES:
+		explain_permissions();
+		break;
+	case ENODEV:
+	case ENXIO:
+		puts("problem: " DEVICE_PATH " is left from an earlier load of the module");
+		puts("fix: restart the service or container, so that it gets the current device");
+		break;
+	case EDQUOT:
+		puts("problem: this user is at the limit of wheels or timers");
+		puts("fix: close some that `ktwheel ls` shows, or raise max_user_wheels or max_user_timers in " MODULE_SYSFS "/parameters");
+		break;
+	default:
+		printf("problem: cannot use " DEVICE_PATH ": %s\n", strerror(error));
+	}
+}
