@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# The benchmark. docs/performance.md gives the method, and how to narrow a run.
+
+BENCH_PACKAGES := gcc libc6-dev pkgconf python3 libbsd-dev libev-dev libevent-dev liburing-dev \
+		  libuv1-dev
+BENCH_PROGRAM := $(BUILD)/tests/bench/measure
+BENCH_RESULTS ?= $(BUILD)/bench
+bench_objects := $(call objects,$(wildcard tests/bench/*.c tests/bench/*/*.c) tests/demo/load.c)
+bench_tool = python3 -B -m tests.bench.report
+
+# Every library is static, so that none pays for calls through the PLT. libevent comes before
+# libev, which has stand-ins for its functions.
+$(BENCH_PROGRAM): LDLIBS += -Wl,-Bstatic -levent_core -lev -luring -Wl,-Bdynamic -lm \
+			    $(shell pkg-config --libs libuv-static)
+$(BENCH_PROGRAM): $(bench_objects) $(BUILD)/lib/libktwheel.a
+	$(link-program)
+
+# As a program is compiled: -fPIC would send each use of a global variable through the GOT.
+$(BUILD)/obj/tests/bench/%.o: KTW_CFLAGS += -fPIE
+# libev's macros cast one watcher type to another.
+$(BUILD)/obj/tests/bench/peers/libev.o: KTW_CFLAGS += -fno-strict-aliasing
+
+# $(call run-bench,OPTIONS)
+define run-bench
+@tests/vm/need $(BENCH_PACKAGES)
++@$(MAKE) --no-print-directory -s $(BENCH_PROGRAM)
+@$(bench_tool) run --program $(BENCH_PROGRAM) --output $(BENCH_RESULTS) $(1) \
+	--workloads '$(WORKLOAD)' --peers '$(PEER)' --sizes '$(SIZES)' --modes '$(MODE)' \
+	--kernel '$(KERNEL)'
+endef
+
+bench:
+	$(call run-bench)
+
+bench-targets:
+	$(call run-bench,--targets '$(or $(ROW),all)')
+
+bench-smoke:
+	$(call run-bench,--smoke)
+
+bench-docs:
+	@$(bench_tool) publish --output $(BENCH_RESULTS) docs/performance.md
+
+.PHONY: bench bench-targets bench-smoke bench-docs

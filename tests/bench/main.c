@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * One measurement: measure counted|native PEER SCENARIO TIMERS
+ *
+ * Prints "metric value" lines, and exits with 1 if the wrong timers fired.
+ */
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include "loop.h"
+#include "workloads/workloads.h"
+
+#define MOST_TIMERS	16000000
+
+static const struct peer *const peers[] = {
+	&keyed_peer, &object_peer, &many_peer, &user_keyed_peer, &user_object_peer,
+	&timerfd_peer, &io_uring_peer, &libev_peer, &libev_lazy_peer, &libuv_peer, &libevent_peer,
+	&rbtree_peer, &heap_peer, &wheel60_peer, NULL,
+};
+
+static const struct scenario {
+	const char *name;
+	void (*run)(uint32_t timers);
+} scenarios[] = {
+	{ "fill", run_fill },
+	{ "growth", run_growth },
+	{ "change", run_change },
+	{ "keepalive", run_keepalive },
+	{ "lateness", run_lateness },
+	{ "slot", run_slot },
+	{ "pushback", run_pushback },
+	{ "echo", run_echo },
+	{},
+};
+
+static const struct peer *find_peer(const char *name)
+{
+	for (const struct peer *const *each = peers; *each; each++)
+		if (!strcmp((*each)->name, name))
+			return *each;
+	errx(2, "no peer is called \"%s\"", name);
+}
+
+static const struct scenario *find_scenario(const char *name)
+{
+	for (const struct scenario *each = scenarios; each->name; each++)
+		if (!strcmp(each->name, name))
+			return each;
+	errx(2, "no scenario is called \"%s\"", name);
+}
+
+static void allow_all_descriptors(void)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+int main(int argc, char **argv)
+{
+	const struct scenario *scenario;
+	unsigned long timers;
+	char *end;
+
+	if (argc != 5 || (strcmp(argv[1], "counted") && strcmp(argv[1], "native")))
+		errx(2, "usage: measure counted|native PEER SCENARIO TIMERS");
+	counted = !strcmp(argv[1], "counted");
+	peer = find_peer(argv[2]);
+	scenario = find_scenario(argv[3]);
+	timers = strtoul(argv[4], &end, 10);
+	if (*end || !timers || timers > MOST_TIMERS)
+		errx(2, "\"%s\" is not a number from 1 to %d", argv[4], MOST_TIMERS);
+
+	setlinebuf(stdout);
+	allow_all_descriptors();
+	if (counted) {
+		/* A huge page would round the memory up by 2 MiB, and spare no instruction here. */
+		prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+		/* Let the kernel finish freeing what the last measurement left. */
+		sleep_until(now_ns() + 15 * SEC);
+	}
+	scenario->run(timers);
+	return 0;
+}

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Reading time, memory and the count of system calls from the kernel. */
+#include <err.h>
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "meter.h"
+
+#define SYSCALL_TRACEPOINT	"/sys/kernel/tracing/events/raw_syscalls/sys_enter/id"
+
+bool counted;
+
+static uint64_t read_clock(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * SEC + now.tv_nsec;
+}
+
+uint64_t now_ns(void)
+{
+	return read_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t thread_time_ns(void)
+{
+	return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
+uint64_t busy_time_ns(void)
+{
+	return counted ? now_ns() : thread_time_ns();
+}
+
+void sleep_until(uint64_t deadline_ns)
+{
+	struct timespec until = { .tv_sec = deadline_ns / SEC, .tv_nsec = deadline_ns % SEC };
+
+	while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
+		;
+}
+
+/* Adds up the number on each line of @path whose first word is @label. */
+static int64_t sum_field(const char *path, const char *label)
+{
+	FILE *file = fopen(path, "re");
+	bool found = false;
+	int64_t sum = 0;
+	char line[256];
+
+	if (!file)
+		err(1, "%s", path);
+	while (fgets(line, sizeof(line), file)) {
+		const char *word = line + strspn(line, " ");
+
+		if (strncmp(word, label, strlen(label)))
+			continue;
+		sum += strtoll(word + strcspn(word, "0123456789"), NULL, 10);
+		found = true;
+	}
+	fclose(file);
+	if (!found)
+		errx(1, "%s has no \"%s\"", path, label);
+	return sum;
+}
+
+uint64_t idle_time_ns(void)
+{
+	return sum_field("/proc/timer_list", ".idle_sleeptime");
+}
+
+struct memory_use memory_use(void)
+{
+	int64_t user = sum_field("/proc/self/smaps_rollup", "Anonymous:") * 1024;
+	/* Reading this, as root, folds each CPU's drift into the count of free pages. */
+	FILE *refresh = fopen("/proc/sys/vm/stat_refresh", "re");
+	int64_t free_pages;
+
+	if (refresh) {
+		fgetc(refresh);
+		fclose(refresh);
+	}
+	/* Each CPU also holds megabytes of free pages on lists of its own. */
+	free_pages = sum_field("/proc/zoneinfo", "pages free") + sum_field("/proc/zoneinfo", "count:");
+	return (struct memory_use) {
+		.user = user,
+		.kernel = (sysconf(_SC_PHYS_PAGES) - free_pages) * getpagesize() - user,
+	};
+}
+
+int syscall_meter_open(void)
+{
+	struct perf_event_attr event = { .type = PERF_TYPE_TRACEPOINT, .size = sizeof(event) };
+
+	if (access(SYSCALL_TRACEPOINT, R_OK))
+		return -1;
+	event.config = sum_field(SYSCALL_TRACEPOINT, "");
+	return (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+uint64_t syscall_meter_finish(int meter)
+{
+	uint64_t count;
+
+	if (read(meter, &count, sizeof(count)) != sizeof(count))
+		err(1, "counting system calls");
+	close(meter);
+	/* Not that read. */
+	return count - 1;
+}
+
+void *allocate(size_t count, size_t size)
+{
+	void *memory = calloc(count, size);
+
+	if (!memory)
+		err(1, "%zu items of %zu bytes", count, size);
+	return memory;
+}
+
+void result(const char *metric, double value)
+{
+	printf("%s %.3f\n", metric, value);
+}
