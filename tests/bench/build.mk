@@ -6,7 +6,7 @@ BENCH_PACKAGES := gcc libc6-dev pkgconf python3 libbsd-dev libev-dev libevent-de
 BENCH_PROGRAM := $(BUILD)/tests/bench/measure
 BENCH_RESULTS ?= $(BUILD)/bench
 bench_objects := $(call objects,$(wildcard tests/bench/*.c tests/bench/*/*.c) tests/demo/load.c)
-bench_tool = python3 -B -m tests.bench.report
+bench_tool = PYTHONPATH=tests/bench python3 -B -m report
 
 # Every library is static, so that none pays for calls through the PLT. libevent comes before
 # libev, which has stand-ins for its functions.
@@ -36,7 +36,7 @@ bench-targets:
 	$(call run-bench,--targets '$(or $(ROW),all)')
 
 bench-smoke:
-	$(call run-bench,--smoke)
+	$(call run-bench,--smoke --output $(BUILD)/bench-smoke)
 
 bench-docs:
 	@$(bench_tool) publish --output $(BENCH_RESULTS) docs/performance.md

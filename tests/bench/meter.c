@@ -73,7 +73,9 @@ static int64_t sum_field(const char *path, const char *label)
 
 uint64_t idle_time_ns(void)
 {
-	return sum_field("/proc/timer_list", ".idle_sleeptime");
+	/* A wait in io_uring is put down as one for I/O. */
+	return sum_field("/proc/timer_list", ".idle_sleeptime") +
+	       sum_field("/proc/timer_list", ".iowait_sleeptime");
 }
 
 struct memory_use memory_use(void)

@@ -37,6 +37,7 @@ struct peer {
 	const char *name;
 	uint64_t early_ns;	/* by how much its clock lets it fire early */
 	uint64_t tick_ns;	/* if much coarser than a millisecond */
+	bool in_kernel;		/* keeps its timers there */
 	bool hrtimer_each;	/* every timer is an hrtimer */
 	bool walks_list;	/* a change costs as much as all the timers, so make few */
 	bool thread_safe;

@@ -113,6 +113,7 @@ static void run_once(void)
 
 const struct peer io_uring_peer = {
 	.name = "io_uring",
+	.in_kernel = true,
 	.hrtimer_each = true,
 	.walks_list = true,
 	.open = open_peer,

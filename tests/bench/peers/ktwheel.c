@@ -117,6 +117,8 @@ static void batch_flush(void)
 	batch.count = 0;
 }
 
+#define KERNEL_ENGINE	.open = open_kernel, .in_kernel = true
+
 #define KEYED_TIMERS								\
 	.start = keyed_add, .refresh = keyed_refresh, .stop = keyed_cancel,	\
 	.run_once = run_once
@@ -126,7 +128,7 @@ static void batch_flush(void)
 	.update_time = update_time, .run_once = run_once
 
 const struct peer keyed_peer = {
-	.name = "ktwheel-keyed", .thread_safe = true, .open = open_kernel, KEYED_TIMERS,
+	.name = "ktwheel-keyed", .thread_safe = true, KERNEL_ENGINE, KEYED_TIMERS,
 };
 
 const struct peer user_keyed_peer = {
@@ -134,7 +136,7 @@ const struct peer user_keyed_peer = {
 };
 
 const struct peer object_peer = {
-	.name = "ktwheel-object", .thread_safe = true, .open = open_kernel,
+	.name = "ktwheel-object", .thread_safe = true, KERNEL_ENGINE,
 	.start = object_start, TIMER_OBJECTS,
 };
 
@@ -144,6 +146,6 @@ const struct peer user_object_peer = {
 };
 
 const struct peer many_peer = {
-	.name = "ktwheel-many", .open = open_kernel,
+	.name = "ktwheel-many", KERNEL_ENGINE,
 	.start = batch_start, .flush = batch_flush, TIMER_OBJECTS,
 };

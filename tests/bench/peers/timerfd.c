@@ -53,6 +53,7 @@ static void run_once(void)
 
 const struct peer timerfd_peer = {
 	.name = "timerfd",
+	.in_kernel = true,
 	.hrtimer_each = true,
 	.thread_safe = true,
 	.open = open_peer,

@@ -100,7 +100,6 @@ static void be_client(uint16_t port)
 		load_report(&load);
 		exit(1);
 	}
-	result("late-close", (double)load_lateness_ns(&load, 50) / USEC);
 	exit(0);
 }
 

@@ -27,7 +27,9 @@ static void add_all(void)
 
 	after = memory_use();
 	result("user-bytes", (double)(after.user - before.user) / count);
-	result("kernel-bytes", (double)MAX(after.kernel - before.kernel, 0) / count);
+	/* Outside a guest, the others' few page tables would be lost in the machine's noise. */
+	if (counted || peer->in_kernel)
+		result("kernel-bytes", (double)MAX(after.kernel - before.kernel, 0) / count);
 	expect(ids, count, started, &timeout);
 	expiry_start = busy_time_ns();
 }

@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""A run's figures, and their CSV file."""
+
+import csv
+from pathlib import Path
+from typing import NamedTuple
+
+from .catalog import unit_of
+
+
+class Key(NamedTuple):
+    mode: str
+    peer: str
+    metric: str
+    timers: int
+
+
+class Results(dict[Key, float]):
+    def record(self, key: Key, value: float) -> None:
+        """Keeps the best of repeated runs, but the most memory: noise can hide some."""
+        keep = max if unit_of(key.metric, key.mode) == "bytes" else min
+        self[key] = keep(value, self.get(key, value))
+
+    def sizes(self, mode: str, metrics: tuple[str, ...]) -> list[int]:
+        return sorted({key.timers for key in self if key.mode == mode and key.metric in metrics})
+
+    def save(self, path: Path) -> None:
+        with path.open("w", newline="", encoding="utf-8") as file:
+            writer = csv.writer(file, lineterminator="\n")
+            writer.writerow([*Key._fields, "value", "unit"])
+            writer.writerows([*key, value, unit_of(key.metric, key.mode)]
+                             for key, value in sorted(self.items()))
+
+    @classmethod
+    def load(cls, path: Path) -> "Results":
+        with path.open(newline="", encoding="utf-8") as file:
+            return cls({Key(row["mode"], row["peer"], row["metric"], int(row["timers"])):
+                        float(row["value"]) for row in csv.DictReader(file)})
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 99.95 or value == 0 else f"{value:.1f}"

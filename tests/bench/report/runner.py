@@ -1,0 +1,83 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""Making the measurements, in a guest or on this machine, with progress."""
+
+import shlex
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from .catalog import COUNTED, METRICS, NATIVE, SCENARIOS
+from .plan import Job
+from .results import Key, Results, figure
+
+END = "status"
+GUEST_SECONDS = 7200
+GUEST_BYTES_PER_TIMER = 256
+
+
+class Runner:
+    def __init__(self, program: Path, output: Path, kernel: str) -> None:
+        self.program = program
+        self.output = output
+        self.kernel = kernel
+        self.results = Results()
+        self.failures: list[str] = []
+        self.started = time.monotonic()
+        self.done = self.total = 0
+
+    def run(self, jobs: Sequence[Job]) -> None:
+        counted = [job for job in jobs if job.mode == COUNTED]
+        # Repeats lie far apart, so that one busy spell does not spoil them all.
+        native = [job for repeat in range(max(each.native_runs for each in SCENARIOS.values()))
+                  for job in jobs
+                  if job.mode == NATIVE and repeat < SCENARIOS[job.scenario].native_runs]
+        self.total = len(counted) + len(native)
+        if counted:
+            self.follow(counted, self.guest_command(counted))
+        if native:
+            self.follow(native, ["sh", str(self.write_script(native))])
+
+    def write_script(self, jobs: Sequence[Job]) -> Path:
+        path = self.output / f"{jobs[0].mode}.sh"
+        program = shlex.quote(str(self.program))
+        path.write_text("".join(f"{program} {job} 2>&1; echo {END} $?\n" for job in jobs))
+        return path
+
+    def guest_command(self, jobs: Sequence[Job]) -> list[str]:
+        memory = 1024 + max(job.timers for job in jobs) * GUEST_BYTES_PER_TIMER // 2**20
+        return ["tests/vm/run", *(["--kernel", self.kernel] if self.kernel else []),
+                "--mode", "counted", "--memory", str(memory), "--timeout", str(GUEST_SECONDS),
+                "--file", str(self.program), "--file", f"{self.write_script(jobs)}:/jobs.sh",
+                "sh", "/jobs.sh"]
+
+    def follow(self, jobs: Sequence[Job], command: list[str]) -> None:
+        waiting = list(jobs)
+        lines: list[str] = []
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+            for line in process.stdout or ():
+                if line.startswith(f"{END} "):
+                    self.finish(waiting.pop(0), lines, int(line.split()[1]))
+                    lines = []
+                else:
+                    lines.append(line.strip())
+        if process.returncode or waiting:
+            self.failures.append(f"{command[0]} ended with status {process.returncode} and "
+                                 f"{len(waiting)} measurements to go. {' '.join(lines)}")
+
+    def finish(self, job: Job, lines: list[str], status: int) -> None:
+        """Figures count only if the right timers fired."""
+        if status:
+            complaints = [line for line in lines if line.split(" ")[0] not in METRICS]
+            summary = f"FAILED with status {status}: {'; '.join(complaints)}"
+            self.failures.append(f"{job} {summary}")
+        else:
+            figures = {metric: float(value) for metric, value in map(str.split, lines)}
+            for metric, value in figures.items():
+                self.results.record(Key(job.mode, job.peer, metric, job.timers), value)
+            summary = ", ".join(f"{metric} {figure(value)}" for metric, value in figures.items())
+        self.done += 1
+        minutes, seconds = divmod(int(time.monotonic() - self.started), 60)
+        print(f"[{self.done}/{self.total} {minutes}:{seconds:02}] {job}: {summary}",
+              file=sys.stderr, flush=True)
