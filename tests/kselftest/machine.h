@@ -25,6 +25,9 @@
 #define SEC		(1000 * MSEC)
 #define HOUR		(3600 * SEC)
 
+/* Until then, kernel threads left from the boot delay a test by milliseconds. */
+#define BOOT_SETTLED	(15 * SEC)
+
 static inline uint64_t env_number(const char *name, uint64_t fallback)
 {
 	const char *text = getenv(name);
@@ -72,6 +75,8 @@ static inline bool on_checker_kernel(void)
 			TH_LOG(DEVICE_PATH ": %s", cause);			\
 		SKIP_TEST(DEVICE_PATH ": %s", cause);				\
 	}									\
+	if (time_is_counted())							\
+		sleep_until(BOOT_SETTLED);					\
 } while (0)
 
 static inline uint64_t clock_ns(clockid_t clock)

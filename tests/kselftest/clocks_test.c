@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The two clocks, across a step of the wall clock, a time namespace and a suspend. */
+#include "process.h"
+
+#define DAY		(24 * HOUR)
+
+FIXTURE(clocks) {
+	int fd;
+};
+
+FIXTURE_VARIANT(clocks) {
+	clockid_t clock;
+};
+
+FIXTURE_VARIANT_ADD(clocks, monotonic) { CLOCK_MONOTONIC };
+FIXTURE_VARIANT_ADD(clocks, boottime) { CLOCK_BOOTTIME };
+
+FIXTURE_SETUP(clocks)
+{
+	REQUIRE_DEVICE();
+	self->fd = ktw_open_with(variant->clock, 0);
+	ASSERT_LE(0, self->fd);
+}
+
+FIXTURE_TEARDOWN(clocks)
+{
+	close(self->fd);
+}
+
+/* Returns 0 if the wheel's times are those of @clock plus @offset, else the line that failed. */
+static int check_against_clock(int fd, clockid_t clock, int64_t offset)
+{
+	uint64_t before = clock_ns(clock) + offset, deadline = round_to_word(before + 50 * MSEC);
+	struct ktw_info info = ktw_info(fd);
+	struct ktw_expiry record;
+
+	if (info.now_ns < before || info.now_ns > clock_ns(clock) + offset)
+		return __LINE__;
+	if (ktw_add_at(fd, 0, deadline) || ktw_wait(fd, &record))
+		return __LINE__;
+	if (record.deadline_ns != deadline || clock_ns(clock) + offset < deadline)
+		return __LINE__;
+	if (time_is_counted() && clock_ns(clock) + offset > deadline + 1500 * USEC)
+		return __LINE__;
+	if (ktw_add_in(fd, 0, MSEC) || ktw_wait(fd, &record))
+		return __LINE__;
+	if (record.deadline_ns < deadline || record.deadline_ns > clock_ns(clock) + offset)
+		return __LINE__;
+	return 0;
+}
+
+TEST_F(clocks, wheel_runs_on_its_clock)
+{
+	EXPECT_EQ(0, check_against_clock(self->fd, variant->clock, 0));
+}
+
+static int step_wall_clock(int64_t distance)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_REALTIME, &time);
+	time.tv_sec += distance / (int64_t)SEC;
+	return clock_settime(CLOCK_REALTIME, &time);
+}
+
+TEST_F(clocks, wall_clock_step_moves_no_timer)
+{
+	uint64_t deadline = round_to_word(clock_ns(variant->clock) + 200 * MSEC);
+	struct ktw_expiry record;
+
+	REQUIRE_GUEST();
+	ASSERT_EQ(0, ktw_add_in(self->fd, 1, HOUR));
+	ASSERT_EQ(0, step_wall_clock(DAY));
+	EXPECT_FALSE(ktw_readable(self->fd, 20));
+
+	EXPECT_EQ(0, ktw_add_at(self->fd, 2, deadline));
+	ASSERT_EQ(0, step_wall_clock(-DAY));
+	EXPECT_EQ(2, ktw_wait(self->fd, &record));
+	EXPECT_GE(clock_ns(variant->clock), deadline);
+}
+
+/* Children forked after this see the two clocks shifted, each by a different amount. */
+static int shift_children(int monotonic_s, int boottime_s)
+{
+	return or_errno(unshare(CLONE_NEWTIME)) ?:
+	       write_file("/proc/self/timens_offsets", "monotonic %d 123456\nboottime %d 654321\n",
+			  monotonic_s, boottime_s);
+}
+
+static int check_new_wheel(clockid_t clock)
+{
+	return check_against_clock(ktw_open_with(clock, 0), clock, 0);
+}
+
+TEST_F(clocks, time_namespace_ahead_is_followed)
+{
+	REQUIRE_GUEST();
+	ASSERT_EQ(0, shift_children(100000, 300000));
+	EXPECT_EQ(0, IN_CHILD(check_new_wheel(variant->clock)));
+}
+
+TEST_F(clocks, time_namespace_behind_is_followed)
+{
+	REQUIRE_GUEST();
+	sleep_until(3 * SEC);
+	ASSERT_EQ(0, shift_children(-2, -3));
+	EXPECT_EQ(0, IN_CHILD(check_new_wheel(variant->clock)));
+}
+
+static int set_up_and_check(int fd, clockid_t clock, int64_t offset)
+{
+	return ktw_setup(fd, .clock = clock) ?: check_against_clock(fd, clock, offset);
+}
+
+TEST_F(clocks, inherited_wheel_keeps_its_openers_time)
+{
+	int64_t shift = variant->clock == CLOCK_MONOTONIC ? 100 * SEC + 123456 : 300 * SEC + 654321;
+
+	REQUIRE_GUEST();
+	ASSERT_EQ(0, shift_children(100, 300));
+	EXPECT_EQ(0, IN_CHILD(set_up_and_check(self->fd, variant->clock, -shift)));
+}
+
+FIXTURE(suspend) {
+	int monotonic, boottime;
+};
+
+FIXTURE_SETUP(suspend)
+{
+	REQUIRE_GUEST();
+	SKIP_UNLESS(!access("/sys/class/rtc/rtc0/wakealarm", W_OK) &&
+		    !write_file("/sys/power/mem_sleep", "deep"), "this kernel cannot suspend");
+	self->monotonic = ktw_open_with(CLOCK_MONOTONIC, 0);
+	self->boottime = ktw_open_with(CLOCK_BOOTTIME, 0);
+}
+
+FIXTURE_TEARDOWN(suspend)
+{
+	close(self->monotonic);
+	close(self->boottime);
+}
+
+TEST_F_TIMEOUT(suspend, boottime_fires_on_resume_and_monotonic_keeps_its_remainder, LONG_TEST_S)
+{
+	uint64_t slept = clock_ns(CLOCK_BOOTTIME) - now_ns(), deadline = from_now(5 * SEC);
+	struct ktw_expiry record;
+
+	ASSERT_EQ(0, ktw_add_at(self->monotonic, 0, deadline));
+	ASSERT_EQ(0, ktw_add_in(self->boottime, 0, 5 * SEC));
+	ASSERT_EQ(0, write_file("/sys/class/rtc/rtc0/wakealarm", "+10"));
+	ASSERT_EQ(0, write_file("/sys/power/state", "mem"));
+	slept = clock_ns(CLOCK_BOOTTIME) - now_ns() - slept;
+	ASSERT_GT(slept, 5 * SEC);
+
+	EXPECT_TRUE(ktw_readable(self->boottime, 1000));
+	EXPECT_EQ(0, ktw_wait(self->monotonic, &record));
+	EXPECT_GE(now_ns(), deadline);
+	EXPECT_EQ(0, check_new_wheel(CLOCK_BOOTTIME));
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Many timers at once: adding them, and checking that each is delivered once and not early. */
+#ifndef KTWHEEL_TEST_DELIVERY_H
+#define KTWHEEL_TEST_DELIVERY_H
+
+#include "device.h"
+
+/* A million, or what the checker kernel gets through in the same time. */
+static inline uint32_t crowd_size(void)
+{
+	return on_checker_kernel() ? 100000 : 1000000;
+}
+
+/* Adds timers 0 to @count - 1, due @step apart from @first. Returns 0 or the first error. */
+static inline int add_series(int fd, uint32_t count, uint64_t first, uint64_t step)
+{
+	struct ktw_request requests[KTW_BATCH_MAX];
+	int32_t results[KTW_BATCH_MAX];
+	uint32_t index = 0;
+
+	while (index < count) {
+		int size, ran;
+
+		for (size = 0; size < (int)KTW_BATCH_MAX && index < count; size++, index++)
+			requests[size] = (struct ktw_request){
+				.index = index,
+				.op = KTW_OP_ADD,
+				.flags = KTW_ABSOLUTE,
+				.cookie = cookie_of(index),
+				.time_ns = first + index * step,
+			};
+		ran = ktw_batch(fd, requests, results, size);
+		if (ran != size)
+			return ran < 0 ? ran : -EIO;
+		for (int i = 0; i < size; i++)
+			if (results[i])
+				return results[i];
+	}
+	return 0;
+}
+
+struct delivery {
+	uint32_t missing;
+	uint32_t repeated;
+	uint32_t wrong;		/* not the record of a timer in the series */
+	uint32_t early;
+	uint64_t worst_late;
+};
+
+/* Reads what add_series() added with the same arguments, and anything readable after it. */
+static inline struct delivery collect_series(int fd, uint32_t count, uint64_t first, uint64_t step)
+{
+	struct delivery delivery = { .missing = count };
+	bool *seen = calloc(count, sizeof(*seen));
+	struct ktw_expiry records[256];
+
+	while (seen && ktw_readable(fd, delivery.missing ? PATIENCE_MS : 0)) {
+		int size = ktw_read(fd, records, ARRAY_SIZE(records));
+		uint64_t now = now_ns();
+
+		for (struct ktw_expiry *record = records; record < records + size; record++) {
+			uint64_t deadline = first + record->index * step;
+
+			if (record->index >= count || record->cookie != cookie_of(record->index) ||
+			    record->deadline_ns != deadline || record->count != 1) {
+				delivery.wrong++;
+				continue;
+			}
+			delivery.repeated += seen[record->index];
+			delivery.missing -= !seen[record->index];
+			seen[record->index] = true;
+			if (now < deadline)
+				delivery.early++;
+			else if (now - deadline > delivery.worst_late)
+				delivery.worst_late = now - deadline;
+		}
+	}
+	free(seen);
+	return delivery;
+}
+
+/* Expects each timer of a series exactly once and never early. Returns the worst lateness. */
+static inline uint64_t expect_series(struct __test_metadata *_metadata, int fd, uint32_t count,
+				     uint64_t first, uint64_t step)
+{
+	struct delivery delivery = collect_series(fd, count, first, step);
+
+	EXPECT_EQ(0, delivery.missing);
+	EXPECT_EQ(0, delivery.repeated);
+	EXPECT_EQ(0, delivery.wrong);
+	EXPECT_EQ(0, delivery.early);
+	return delivery.worst_late;
+}
+
+#endif /* KTWHEEL_TEST_DELIVERY_H */

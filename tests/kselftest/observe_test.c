@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* What an operator sees: fdinfo, the module's live counts and the tracepoints. */
+#include <sys/stat.h>
+
+#include "delivery.h"
+#include "process.h"
+
+#define INSTANCE	"/sys/kernel/tracing/instances/ktwheel_test/"
+
+WHEEL_FIXTURE(counters);
+
+static bool has_line_ending(const char *path, const char *ending)
+{
+	FILE *file = fopen(path, "re");
+	bool found = false;
+	char line[256];
+
+	while (file && !found && fgets(line, sizeof(line), file))
+		found = strstr(line, ending);
+	if (file)
+		fclose(file);
+	return found;
+}
+
+TEST_F(counters, fdinfo_gives_the_settings)
+{
+	int other = ktw_open();
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", self->fd);
+	EXPECT_TRUE(has_line_ending(path, "ktwheel-clock:\tmonotonic\n"));
+	ASSERT_EQ(0, ktw_setup(self->fd, .clock = CLOCK_BOOTTIME, .capacity = 77, .tick_ns = SEC));
+	EXPECT_TRUE(has_line_ending(path, "ktwheel-clock:\tboottime\n"));
+	EXPECT_EQ(77, fdinfo(self->fd, "capacity"));
+	EXPECT_EQ(SEC, fdinfo(self->fd, "tick-ns"));
+	EXPECT_NE(fdinfo(other, "id"), fdinfo(self->fd, "id"));
+	EXPECT_EQ(fdinfo(other, "id"), fdinfo(dup(other), "id"));
+}
+
+TEST_F(counters, fdinfo_follows_the_timers)
+{
+	static const char *const zero_at_first[] = {
+		"reserved", "armed", "unread", "fired", "refiled", "cascaded", "interrupts",
+		"worst-late-ns",
+	};
+	uint64_t deadline = from_now(time_is_counted() ? 50 * MSEC : 500 * MSEC);
+	struct ktw_expiry record;
+
+	for (size_t i = 0; i < ARRAY_SIZE(zero_at_first); i++) {
+		EXPECT_EQ(0, fdinfo(self->fd, zero_at_first[i]))
+			TH_LOG("%s", zero_at_first[i]);
+	}
+	ASSERT_EQ(0, add_series(self->fd, 3, deadline, 0));
+	ASSERT_EQ(0, ktw_add_in(self->fd, 3, HOUR));
+	ASSERT_TRUE(EVENTUALLY(fdinfo(self->fd, "unread") == 3));
+	ASSERT_EQ(1, ktw_read(self->fd, &record, 1));
+	EXPECT_EQ(1, fdinfo(self->fd, "armed"));
+	EXPECT_EQ(2, fdinfo(self->fd, "unread"));
+	EXPECT_EQ(3, fdinfo(self->fd, "fired"));
+	EXPECT_LE(1, fdinfo(self->fd, "interrupts"));
+	EXPECT_LT(0, fdinfo(self->fd, "worst-late-ns"));
+	EXPECT_GE(now_ns() - deadline, fdinfo(self->fd, "worst-late-ns"));
+}
+
+TEST_F(counters, memory_grows_with_the_indexes)
+{
+	int64_t empty = fdinfo(self->fd, "memory-bytes");
+
+	ASSERT_LT(0, empty);
+	ASSERT_EQ(0, ktw_reserve(self->fd, .count = 16 * CHUNK));
+	/* At least a word and a cookie each. */
+	EXPECT_LE(empty + 16 * CHUNK * 16, fdinfo(self->fd, "memory-bytes"));
+}
+
+TEST_F(counters, module_counts_live_wheels_and_timers)
+{
+	int other;
+
+	REQUIRE_GUEST();
+	other = ktw_open();
+	ASSERT_EQ(0, ktw_add_in(self->fd, 0, HOUR));
+	ASSERT_EQ(0, ktw_reserve(other, .count = 2 * CHUNK));
+	EXPECT_EQ(2, live_wheels());
+	EXPECT_EQ(3 * CHUNK, live_timers());
+	EXPECT_EQ(-EACCES, write_file(PARAMETERS "live_wheels", "0"));
+	EXPECT_EQ(-EACCES, write_file(PARAMETERS "live_timers", "0"));
+	close(other);
+	EXPECT_EQ(1, live_wheels());
+	EXPECT_EQ(CHUNK, live_timers());
+}
+
+FIXTURE(tracing) {
+	int fd;
+};
+
+FIXTURE_SETUP(tracing)
+{
+	REQUIRE_GUEST();
+	self->fd = ktw_open();
+	ASSERT_EQ(0, mkdir(INSTANCE, 0700));
+	ASSERT_EQ(0, write_file(INSTANCE "events/ktwheel/enable", "1"));
+}
+
+FIXTURE_TEARDOWN(tracing)
+{
+	rmdir(INSTANCE);
+	close(self->fd);
+}
+
+static bool traced(int fd, const char *event, uint32_t index, uint64_t deadline)
+{
+	char ending[128];
+
+	snprintf(ending, sizeof(ending),
+		 "ktwheel_%s: wheel=%" PRId64 " index=%u deadline=%" PRIu64 "\n",
+		 event, fdinfo(fd, "id"), index, deadline);
+	return has_line_ending(INSTANCE "trace", ending);
+}
+
+TEST_F(tracing, each_event_names_its_wheel_timer_and_deadline)
+{
+	uint64_t soon = from_now(500 * MSEC), far = soon + HOUR;
+
+	REQUIRE_SHARED_WORD(self->fd);
+	ASSERT_EQ(0, ktw_add_at(self->fd, 1, soon));
+	ASSERT_TRUE(word_change(ktw_map(self->fd, 2) + 1, far, KTW_STATE_ARMED));
+	ASSERT_EQ(0, ktw_add_at(self->fd, 2, far));
+	ASSERT_EQ(0, ktw_refresh(self->fd, .index = 2, .flags = KTW_ABSOLUTE, .time_ns = soon));
+	ASSERT_EQ(0, ktw_add_at(self->fd, 3, far));
+	ASSERT_EQ(-EEXIST, ktw_add_at(self->fd, 3, soon));
+	ASSERT_EQ(0, ktw_cancel(self->fd, .index = 3));
+	ASSERT_TRUE(ktw_readable(self->fd, PATIENCE_MS));
+
+	EXPECT_TRUE(traced(self->fd, "add", 1, soon));
+	EXPECT_TRUE(traced(self->fd, "refile", 1, far));
+	EXPECT_TRUE(traced(self->fd, "refresh", 2, soon));
+	EXPECT_TRUE(traced(self->fd, "expire", 2, soon));
+	EXPECT_TRUE(traced(self->fd, "cancel", 3, far));
+	EXPECT_FALSE(traced(self->fd, "add", 3, soon));
+	EXPECT_FALSE(traced(self->fd, "expire", 1, soon));
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Child processes, CPUs and waiting for the kernel to catch up. */
+#ifndef KTWHEEL_TEST_PROCESS_H
+#define KTWHEEL_TEST_PROCESS_H
+
+#include <sched.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "device.h"
+
+/* Waits for a child. Returns its exit status, or minus the signal that ended it. */
+static inline int child_result(pid_t child)
+{
+	int status;
+
+	if (waitpid(child, &status, 0) != child)
+		return INT32_MIN;
+	return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
+}
+
+/* Starts a child that exits with the value of @expression. */
+#define START_CHILD(expression) ({						\
+	pid_t forked = fork();							\
+										\
+	if (!forked)								\
+		_exit(expression);						\
+	forked;								\
+})
+
+#define IN_CHILD(expression) child_result(START_CHILD(expression))
+
+/* Whether @condition comes true within PATIENCE_MS. */
+#define EVENTUALLY(condition) ({						\
+	uint64_t give_up = now_ns() + PATIENCE_MS * MSEC;			\
+	bool met;								\
+										\
+	for (met = (condition); !met && now_ns() < give_up; met = (condition))	\
+		sleep_ns(MSEC);							\
+	met;									\
+})
+
+static inline int run_on_cpu(int cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	return or_errno(sched_setaffinity(0, sizeof(set), &set));
+}
+
+static inline int64_t live_wheels(void)
+{
+	return read_number(PARAMETERS "live_wheels");
+}
+
+static inline int64_t live_timers(void)
+{
+	return read_number(PARAMETERS "live_timers");
+}
+
+/* Only in the guest, where nobody else uses the device. */
+#define EXPECT_NOTHING_LIVE() EXPECT_TRUE(EVENTUALLY(!live_wheels() && !live_timers()))
+
+#endif /* KTWHEEL_TEST_PROCESS_H */
