@@ -33,9 +33,13 @@ $(call step,LD)
 $(Q)$(CC) $(KTW_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LDLIBS)
 endef
 
+define compile
+$(call step,CC)
+$(Q)$(CC) $(KTW_CPPFLAGS) $(CPPFLAGS) $(KTW_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+endef
+
 $(BUILD)/obj/%.o: %.c VERSION
-	$(call step,CC)
-	$(Q)$(CC) $(KTW_CPPFLAGS) $(CPPFLAGS) $(KTW_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(compile)
 
 # A library lists its objects and version script as prerequisites of these two.
 $(BUILD)/lib/%.a:

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A host for the core in which time is whatever the test says. */
+#ifndef KTW_TEST_HOST_H
+#define KTW_TEST_HOST_H
+
+#include "core/wheel.h"
+
+#define MSEC	1000000ULL
+#define SEC	(1000 * MSEC)
+#define DAY	(86400 * SEC)
+#define YEAR	(365 * DAY)
+
+struct ktw_wheel *host_new(u64 tick_ns, u64 now);
+void host_free(struct ktw_wheel *wheel);
+
+/* Submits, allocating the chunk if the core asks for it. */
+int host_submit(struct ktw_wheel *wheel, struct ktw_request request);
+int host_add_at(struct ktw_wheel *wheel, u32 index, u64 deadline);
+
+/* Sets the time and does all the work that there is. */
+void host_run_to(struct ktw_wheel *wheel, u64 now);
+
+/* Wakes whenever the wheel asks to, until it has an expiry; false if it never will. */
+bool host_next_expiry(struct ktw_wheel *wheel, struct ktw_expiry *record);
+
+u64 *host_word(struct ktw_wheel *wheel, u32 index);
+
+/* When a timer must become readable, worked out without the wheel. */
+u64 due_time(u64 deadline, u64 tick_ns);
+
+/* What the protocol lets a process write in place of @word; @word itself if nothing. */
+u64 word_armed(u64 word, u64 deadline, u64 last_ioctl_deadline);
+u64 word_stopped(u64 word);
+
+#endif
