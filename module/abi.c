@@ -59,11 +59,14 @@ PIN_FIELD(ktw_expiry, deadline_ns, 16);
 PIN_FIELD(ktw_expiry, count, 24);
 
 /* The direction bits and the size's place differ between architectures. */
-static_assert(KTW_IOC_INFO == _IOC(_IOC_READ, 0xBE, 0, 64));
-static_assert(KTW_IOC_SETUP == _IOC(_IOC_WRITE, 0xBE, 1, 48));
-static_assert(KTW_IOC_RESERVE == _IOC(_IOC_WRITE, 0xBE, 2, 16));
-static_assert(KTW_IOC_ADD == _IOC(_IOC_WRITE, 0xBE, 3, 32));
-static_assert(KTW_IOC_REFRESH == _IOC(_IOC_WRITE, 0xBE, 4, 32));
-static_assert(KTW_IOC_CANCEL == _IOC(_IOC_WRITE, 0xBE, 5, 32));
-static_assert(KTW_IOC_BATCH == _IOC(_IOC_WRITE, 0xBE, 6, 32));
-static_assert(KTW_IOC_QUERY == _IOC(_IOC_READ | _IOC_WRITE, 0xBE, 7, 48));
+static void __used pin_ioctl_numbers(void)
+{
+	BUILD_BUG_ON(KTW_IOC_INFO != _IOC(_IOC_READ, 0xBE, 0, 64));
+	BUILD_BUG_ON(KTW_IOC_SETUP != _IOC(_IOC_WRITE, 0xBE, 1, 48));
+	BUILD_BUG_ON(KTW_IOC_RESERVE != _IOC(_IOC_WRITE, 0xBE, 2, 16));
+	BUILD_BUG_ON(KTW_IOC_ADD != _IOC(_IOC_WRITE, 0xBE, 3, 32));
+	BUILD_BUG_ON(KTW_IOC_REFRESH != _IOC(_IOC_WRITE, 0xBE, 4, 32));
+	BUILD_BUG_ON(KTW_IOC_CANCEL != _IOC(_IOC_WRITE, 0xBE, 5, 32));
+	BUILD_BUG_ON(KTW_IOC_BATCH != _IOC(_IOC_WRITE, 0xBE, 6, 32));
+	BUILD_BUG_ON(KTW_IOC_QUERY != _IOC(_IOC_READ | _IOC_WRITE, 0xBE, 7, 48));
+}
