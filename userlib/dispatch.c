@@ -6,9 +6,6 @@
  * is empty, and whoever fills it stays until it is. Any start or stop in between
  * changes the timer's stage, and so its record is dropped when its turn comes.
  */
-#include <limits.h>
-#include <poll.h>
-
 #include "sized.h"
 #include "state.h"
 
@@ -59,7 +56,6 @@ static __always_inline bool claim(struct ktwheel *wheel, struct ktwheel_expiry *
 	struct ktw_buffer *buffer = &wheel->buffer;
 	const struct ktw_expiry *record;
 	struct ktwheel_timer *timer;
-	u32 *link;
 
 	do {
 		if (buffer->next == buffer->end)
@@ -83,8 +79,7 @@ static __always_inline bool claim(struct ktwheel *wheel, struct ktwheel_expiry *
 		return true;
 	timer->stage = KTW_FIRED;
 	if (timer->flags & KTW_KEYED) {
-		ktw_ids_find(&wheel->ids, &wheel->pool, timer->id, &link);
-		ktw_ids_remove(&wheel->ids, link, timer);
+		ktw_ids_remove(&wheel->ids, ktw_ids_link(&wheel->ids, &wheel->pool, timer), timer);
 		expiry->release = timer->release;
 		ktw_pool_put(&wheel->pool, timer);
 		*lives = NULL;
@@ -99,8 +94,11 @@ static void end_call(struct ktwheel *wheel, struct ktw_call *call)
 
 	call->timer = NULL;
 	call->keyed = false;
-	if (wheel->sync_waiters)
+	/* They go first, or a callback that restarts its timer could keep them out for ever. */
+	while (call->waiters) {
 		pthread_cond_broadcast(&wheel->call_ended);
+		pthread_cond_wait(&wheel->call_ended, &wheel->lock);
+	}
 	if (timer && (timer->flags & KTW_RETIRED)) {
 		/* The callback may have restarted it, not knowing of a free on another thread. */
 		ktw_stop_locked(wheel, timer);
@@ -110,7 +108,7 @@ static void end_call(struct ktwheel *wheel, struct ktw_call *call)
 }
 
 /* Runs the callbacks of one fill of the buffer; a later fill is its filler's job. */
-static int run_callbacks(struct ktwheel *wheel, void *unused, size_t max)
+static int run_callbacks(struct ktwheel *wheel)
 {
 	struct ktw_call call = { .next = wheel->calls, .thread = pthread_self() }, **link;
 	u32 fill = wheel->buffer.fills;
@@ -140,9 +138,9 @@ static int run_callbacks(struct ktwheel *wheel, void *unused, size_t max)
 	return ran;
 }
 
-static int store_expiries(struct ktwheel *wheel, void *expiries, size_t max)
+static int store_expiries(struct ktwheel *wheel, struct ktwheel_expiry *expiries, size_t max)
 {
-	u32 stride = ((struct ktwheel_expiry *)expiries)->size;
+	u32 stride = expiries->size;
 	struct ktwheel_expiry expiry;
 	struct ktwheel_timer *lives;
 	size_t count = 0;
@@ -154,23 +152,17 @@ static int store_expiries(struct ktwheel *wheel, void *expiries, size_t max)
 	return (int)count;
 }
 
-static int to_poll_timeout(u64 ns)
-{
-	u64 ms = ns / KTWHEEL_MSEC + (ns % KTWHEEL_MSEC != 0);
-
-	return ms < INT_MAX ? (int)ms : INT_MAX;
-}
-
-typedef int deliver_fn(struct ktwheel *wheel, void *to, size_t max);
-
-/* A fill may be all stale, so only an empty one means that nothing is due. */
-static int deliver_due(struct ktwheel *wheel, deliver_fn *deliver, void *to, size_t max)
+/*
+ * Stores into @expiries, or for NULL runs callbacks. A fill may be all stale, so
+ * only an empty one means that nothing is due.
+ */
+int ktw_deliver_due(struct ktwheel *wheel, struct ktwheel_expiry *expiries, size_t max)
 {
 	int ret;
 
 	ktw_lock(wheel);
 	while ((ret = have_records(wheel, max)) > 0) {
-		ret = deliver(wheel, to, max);
+		ret = expiries ? store_expiries(wheel, expiries, max) : run_callbacks(wheel);
 		if (ret)
 			break;
 	}
@@ -178,82 +170,23 @@ static int deliver_due(struct ktwheel *wheel, deliver_fn *deliver, void *to, siz
 	return ret;
 }
 
-static int wait_and_deliver(struct ktwheel *wheel, int timeout_ms, deliver_fn *deliver, void *to,
-			    size_t max)
-{
-	struct pollfd ready = { .fd = ktwheel_fd(wheel), .events = POLLIN };
-	u64 end = timeout_ms > 0 ? ktw_now(wheel) + timeout_ms * KTWHEEL_MSEC : 0;
-
-	for (;;) {
-		int ret = deliver_due(wheel, deliver, to, max);
-
-		if (ret || !timeout_ms || !wheel->engine->time_passes)
-			return ret;
-		if (timeout_ms > 0) {
-			u64 now = ktw_now(wheel);
-
-			if (now >= end)
-				return 0;
-			timeout_ms = to_poll_timeout(end - now);
-		}
-		if (poll(&ready, 1, timeout_ms) < 0)
-			return -errno;
-	}
-}
-
-int ktwheel_dispatch(struct ktwheel *wheel, int timeout_ms)
-{
-	return wait_and_deliver(wheel, timeout_ms, run_callbacks, NULL, KTW_BUFFER_RECORDS);
-}
-
-int ktwheel_read(struct ktwheel *wheel, struct ktwheel_expiry *expiries, size_t max, int timeout_ms)
-{
-	int size = max ? ktw_sized_check(expiries, KTW_EXPIRY_SIZE) : -EINVAL;
-
-	if (size < 0)
-		return size;
-	if (size % __alignof__(*expiries))
-		return -EINVAL;
-	return wait_and_deliver(wheel, timeout_ms, store_expiries, expiries, max);
-}
-
-uint64_t ktwheel_next_timeout_ns(struct ktwheel *wheel)
-{
-	u64 next = 0, now;
-
-	ktw_lock(wheel);
-	if (wheel->buffer.next == wheel->buffer.end)
-		next = wheel->engine->ops->next_read(wheel->engine);
-	ktw_unlock(wheel);
-
-	if (next == KTW_NEVER)
-		return KTWHEEL_NEVER;
-	now = ktw_now(wheel);
-	return next > now ? next - now : 0;
-}
-
-int ktwheel_next_timeout_ms(struct ktwheel *wheel)
-{
-	u64 ns = ktwheel_next_timeout_ns(wheel);
-
-	return ns == KTWHEEL_NEVER ? -1 : to_poll_timeout(ns);
-}
-
 /*
  * If another thread runs a callback of @timer (or, for NULL, of the keyed @id),
- * waits for some callback to end and returns true. Called with the lock.
+ * waits for that callback to end and returns true. Called with the lock.
  */
 bool ktw_wait_for_call(struct ktwheel *wheel, const struct ktwheel_timer *timer, u64 id)
 {
-	const struct ktw_call *call;
+	struct ktw_call *call;
 
 	for (call = wheel->calls; call; call = call->next) {
 		bool matches = timer ? call->timer == timer : call->keyed && call->id == id;
 
 		if (matches && !pthread_equal(call->thread, pthread_self())) {
-			wheel->sync_waiters++;
-			pthread_cond_wait(&wheel->call_ended, &wheel->lock);
-			wheel->sync_waiters--;
+			call->waiters++;
+			while (call->timer || call->keyed)
+				pthread_cond_wait(&wheel->call_ended, &wheel->lock);
+			if (!--call->waiters)
+				pthread_cond_broadcast(&wheel->call_ended);
 			return true;
 		}
 	}

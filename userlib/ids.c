@@ -10,7 +10,7 @@ void ktw_ids_grow(struct ktw_ids *ids, struct ktw_pool *pool)
 
 	if (bucket > ids->mask)
 		ids->mask = ids->mask << 1 | 1;
-	link = ktw_ids_bucket(pool, bucket & ids->mask >> 1);
+	link = ktw_ids_bucket(pool, bucket & (ids->mask >> 1));
 
 	while (*link) {
 		struct ktwheel_timer *timer = ktw_pool_at(pool, *link - 1);

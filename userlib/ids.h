@@ -57,6 +57,17 @@ static inline struct ktwheel_timer *ktw_ids_find(const struct ktw_ids *ids, stru
 	return NULL;
 }
 
+/* The link that leads to @timer, which is in the table. */
+static inline u32 *ktw_ids_link(const struct ktw_ids *ids, struct ktw_pool *pool,
+				struct ktwheel_timer *timer)
+{
+	u32 *link = ktw_ids_chain(ids, pool, timer->id);
+
+	while (*link != ktw_timer_index(timer) + 1)
+		link = &ktw_pool_at(pool, *link - 1)->next;
+	return link;
+}
+
 /* @link is from a find of this id that failed. */
 static inline void ktw_ids_insert(struct ktw_ids *ids, struct ktw_pool *pool, u32 *link,
 				  struct ktwheel_timer *timer)
@@ -71,7 +82,6 @@ static inline void ktw_ids_insert(struct ktw_ids *ids, struct ktw_pool *pool, u3
 		ktw_ids_grow(ids, pool);
 }
 
-/* @link is from the find that returned @timer. */
 static inline void ktw_ids_remove(struct ktw_ids *ids, u32 *link, struct ktwheel_timer *timer)
 {
 	*link = timer->next;

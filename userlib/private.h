@@ -18,6 +18,7 @@ struct ktw_call {
 	struct ktwheel_timer *timer;	/* whose callback runs, unless it is gone already */
 	bool keyed;			/* a callback runs for the keyed timer @id */
 	u64 id;
+	unsigned int waiters;		/* synchronous stops */
 };
 
 /* Records read from the engine and not yet claimed. */
@@ -47,7 +48,6 @@ struct ktwheel {
 	struct ktw_ids ids;
 	struct ktw_pool pool;
 	struct ktw_call *calls;
-	unsigned int sync_waiters;
 	pthread_cond_t call_ended;
 	bool may_owe_release;
 	struct ktw_loop loop;
@@ -61,6 +61,7 @@ struct ktw_release {
 };
 
 /* dispatch.c */
+int ktw_deliver_due(struct ktwheel *wheel, struct ktwheel_expiry *expiries, size_t max);
 bool ktw_wait_for_call(struct ktwheel *wheel, const struct ktwheel_timer *timer, u64 id);
 
 static inline bool ktw_is_running(const struct ktwheel *wheel, const struct ktwheel_timer *timer)

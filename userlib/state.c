@@ -21,21 +21,29 @@ int ktw_start_in_engine(struct ktwheel *wheel, struct ktwheel_timer *timer,
 			const struct ktw_start *start)
 {
 	struct ktw_request request = ktw_start_request(timer, start);
-	int err = wheel->engine->ops->start(wheel->engine, &request, 1);
+	u64 old_timeout = ktw_timer_timeout(timer);
+	int err;
 
-	if (!err)
+	/* First, since a refresh may see the new word at once. */
+	ktw_timer_set_timeout(timer, start->timeout);
+	err = wheel->engine->ops->start(wheel->engine, &request, 1);
+	if (err)
+		ktw_timer_set_timeout(timer, old_timeout);
+	else
 		ktw_note_submitted(timer, start);
 	return err;
 }
 
 int ktw_refresh_locked(struct ktwheel *wheel, struct ktwheel_timer *timer, u64 now)
 {
-	u64 timeout = ktw_timer_timeout(timer), word;
-	struct ktw_start start = ktw_start_after(now, timeout);
+	struct ktw_start start;
+	u64 timeout, word;
 	bool pending;
 
 	for (;;) {
 		word = ktw_word_load(timer->word);
+		timeout = ktw_timer_timeout(timer);
+		start = ktw_start_after(now, timeout);
 		pending = is_pending(timer, word);
 		if (!pending && timer->stage != KTW_FIRED)
 			return -ENOENT;
@@ -43,7 +51,7 @@ int ktw_refresh_locked(struct ktwheel *wheel, struct ktwheel_timer *timer, u64 n
 			return -EINVAL;
 		if (ktw_word_state(word) != KTW_STATE_ARMED)
 			break;
-		if (ktw_try_push(timer, start.deadline))
+		if (ktw_try_push(timer, word, start.deadline))
 			return 0;
 	}
 

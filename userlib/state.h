@@ -73,22 +73,22 @@ static inline u64 ktw_word_rearmed(u64 word, u64 deadline)
 	return ktw_word_make(KTW_STATE_ARMED, deadline) | (word & KTW_WORD_MOVED);
 }
 
-/* One try, with no lock, at making an armed timer's deadline @deadline or later. */
-static inline bool ktw_try_push(struct ktwheel_timer *timer, u64 deadline)
+/* One try at moving an armed @word's deadline to @deadline, unless it is later already. */
+static inline bool ktw_try_push(struct ktwheel_timer *timer, u64 word, u64 deadline)
 {
-	u64 word = ktw_word_load(timer->word);
 	u64 next = ktw_word_rearmed(word, deadline);
 
 	return ktw_word_state(word) == KTW_STATE_ARMED &&
 	       (next <= word || ktw_word_cas(timer->word, word, next));
 }
 
+/* A start writes the timeout and then the word, so reading them the other way pairs them. */
 static inline bool ktw_try_refresh(struct ktwheel_timer *timer, u64 now)
 {
-	u64 deadline;
+	u64 word = ktw_word_load(timer->word), deadline;
 
 	return ktw_plain_sum(now, ktw_timer_timeout(timer), &deadline) &&
-	       ktw_try_push(timer, deadline);
+	       ktw_try_push(timer, word, deadline);
 }
 
 /* One try, with no lock, at stopping an armed timer. */

@@ -81,6 +81,20 @@ int ktwheel_timer_start_periodic(struct ktwheel_timer *timer, uint64_t first_ns,
 	return start_slowly(timer, ktw_start_from_flags(wheel_of(timer), first_ns, period_ns, flags));
 }
 
+/* The engine may have taken any number of these, so stopped is the one state that we can know. */
+static noinline void abandon_starts(struct ktwheel *wheel, const struct ktw_request *requests,
+				    u32 count)
+{
+	const struct ktw_request *request;
+
+	for (request = requests; request < requests + count; request++) {
+		struct ktwheel_timer *timer = ktw_pool_at(&wheel->pool, request->index);
+
+		ktw_stop_locked(wheel, timer);
+		timer->deadline = ktw_word_deadline(ktw_word_load(timer->word));
+	}
+}
+
 /*
  * Starts up to KTW_ENGINE_BATCH timers. Once one needs the engine the rest join
  * it, which keeps their order and costs no further call.
@@ -90,6 +104,7 @@ static int start_some(struct ktwheel *wheel, struct ktwheel_timer *const *timers
 {
 	struct ktw_request requests[KTW_ENGINE_BATCH], *request = requests;
 	size_t i;
+	int err;
 
 	for (i = 0; i < count; i++) {
 		struct ktw_start start = absolute ? ktw_start_at(times[i]) :
@@ -102,7 +117,11 @@ static int start_some(struct ktwheel *wheel, struct ktwheel_timer *const *timers
 	}
 	if (request == requests)
 		return 0;
-	return wheel->engine->ops->start(wheel->engine, requests, request - requests);
+
+	err = wheel->engine->ops->start(wheel->engine, requests, request - requests);
+	if (err)
+		abandon_starts(wheel, requests, request - requests);
+	return err;
 }
 
 int ktwheel_timer_start_many(struct ktwheel *wheel, struct ktwheel_timer *const *timers,

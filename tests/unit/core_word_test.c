@@ -158,11 +158,7 @@ TEST(every_interleaving_has_one_winner)
 			for (write = 0; write < WRITES; write++)
 				losses += try_interleavings(_metadata, start, write, operation);
 		}
-		if (operation == REPLACE || operation == CANCEL) {
-			EXPECT_EQ(0, losses);
-		} else {
-			EXPECT_GT(losses, 0);
-		}
+		EXPECT_EQ(operation != REPLACE && operation != CANCEL, losses > 0);
 	}
 }
 

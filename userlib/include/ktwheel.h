@@ -8,7 +8,8 @@
  *
  * Any thread may call anything, and so may a callback, but close and free must
  * not race other uses of their object, and close is not for callbacks. A forked
- * child may only close.
+ * child may only close. Do not leave a call by pthread_cancel(), longjmp() or an
+ * exception.
  *
  * A struct begins with its size: set that to sizeof, and zero what you omit.
  */
