@@ -19,9 +19,9 @@ absolute() {
 	esac
 }
 
-prefix=$(absolute "$PREFIX" "$PWD")
+prefix=$(absolute "${PREFIX?}" "$PWD")
 prefix=${prefix%/}
-libdir=$(absolute "$LIBDIR" "$prefix")
+libdir=$(absolute "${LIBDIR?}" "$prefix")
 destdir=${DESTDIR:+$(absolute "$DESTDIR" "$PWD")}
 
 installing() {

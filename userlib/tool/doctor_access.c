@@ -12,7 +12,7 @@
 
 #include "doctor.h"
 
-#define GROUP_READ_WRITE (S_IRGRP | S_IWGRP)
+#define GROUP_READ_WRITE 0060
 
 static void suggest_opening_sandbox(void)
 {
@@ -65,15 +65,14 @@ static void explain_permissions(void)
 {
 	struct statvfs mount;
 	struct stat node;
+	bool group_decides = !stat(DEVICE_PATH, &node) && node.st_uid != geteuid() &&
+			     !statvfs(DEVICE_PATH, &mount) && !(mount.f_flag & ST_NODEV);
 
-	if (stat(DEVICE_PATH, &node) || statvfs(DEVICE_PATH, &mount) || (mount.f_flag & ST_NODEV) ||
-	    node.st_uid == geteuid()) {
-		explain_denied_by_sandbox();
-	} else if ((node.st_mode & GROUP_READ_WRITE) != GROUP_READ_WRITE) {
+	if (group_decides && (node.st_mode & GROUP_READ_WRITE) != GROUP_READ_WRITE) {
 		puts("problem: " DEVICE_PATH " is open to no group: the udev rule has not been applied");
 		puts("fix: install 60-ktwheel.rules, then: sudo udevadm trigger /sys/class/misc/ktwheel");
 		puts("fix: without udev: sudo chgrp ktwheel " DEVICE_PATH " && sudo chmod 660 " DEVICE_PATH);
-	} else if (node.st_gid != getegid() && !group_member(node.st_gid)) {
+	} else if (group_decides && node.st_gid != getegid() && !group_member(node.st_gid)) {
 		explain_not_in_group(node.st_gid);
 	} else {
 		explain_denied_by_sandbox();
