@@ -11,6 +11,8 @@ SELFTESTS = $(KERNEL_SOURCE)/tools/testing/selftests
 HARNESS_CPPFLAGS = -isystem $(SELFTESTS)
 
 $(BUILD)/obj/%_test.o $(BUILD)/obj/tests/kselftest/%.o: KTW_CPPFLAGS += $(HARNESS_CPPFLAGS)
+# The harness's fixtures define functions without declaring them.
+$(BUILD)/obj/%_test.o: WARNINGS += -Wno-missing-prototypes
 
 $(BUILD)/tests/%_test: $(BUILD)/obj/tests/%_test.o
 	$(link-program)
@@ -27,6 +29,8 @@ GUEST_TIMEOUT ?= 1500
 test_kernel = $(or $(KERNEL),$(shell KIMAGE='$(KIMAGE)' bash -c '. tests/vm/lib.sh; default_kernel'))
 test_runs = $(if $(filter-out native,$(MODE))$(KERNEL),,asan plain) \
 	    $(addprefix $(test_kernel)+,$(filter-out native,$(or $(MODE),counted parallel)))
+all_runs := asan tsan plain fuzz 6.12+counted+32 checker+parallel \
+	    $(foreach kernel,6.12 6.1 6.12-rt newest arm64,$(kernel)+counted $(kernel)+parallel)
 
 # $(call run-tests,RUNS,EXCUSE): see tests/run and tests/summarize.
 define run-tests
@@ -36,7 +40,13 @@ define run-tests
 endef
 
 test:
-	$(call run-tests,$(test_runs),$(if $(TEST)$(MODE)$(KERNEL),^,checker))
+	$(call run-tests,$(or $(RUNS),$(test_runs)),$(if $(TEST)$(MODE)$(KERNEL)$(RUNS),^,checker))
+
+test-all:
+	$(call run-tests,$(all_runs),$(if $(TEST),^))
+
+coverage:
+	+@BUILD=$(BUILD) tests/coverage
 
 # The rest is for tests/run, which sets BUILD, KERNEL, MODE and RUN_RESULTS.
 
@@ -52,7 +62,8 @@ options-of = $(if $(filter $(KSELFTEST_PROGRAMS),$(1)),$(KSELFTEST_NATIVE_OPTION
 
 SANITIZER_OPTIONS := UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
 in-guest = tests/vm/run --kernel $(KERNEL) --mode $(MODE) --timeout $(GUEST_TIMEOUT) \
-	   --env BUILD=$(BUILD) --console $(RUN_RESULTS)/$(1).console $(addprefix --file ,$(2))
+	   --env BUILD=$(BUILD) --console $(RUN_RESULTS)/$(1).console \
+	   --output $(RUN_RESULTS)/$(1).out $(GUEST_OPTIONS) $(addprefix --file ,$(2))
 
 native_tests = $(call selected,$(NATIVE_TESTS))
 plain_tests = $(call selected,$(PLAIN_TESTS))
@@ -68,4 +79,4 @@ guest-suites: kselftest-guest
 	$(if $(guest_tests),$(call run-suite,programs,$(guest_tests),$(GUEST_FILES), \
 		$(call in-guest,programs,$(guest_tests) $(GUEST_FILES))))
 
-.PHONY: test native-suites plain-suites guest-suites
+.PHONY: test test-all coverage native-suites plain-suites guest-suites

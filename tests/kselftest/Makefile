@@ -11,8 +11,13 @@ OVERRIDE_TARGETS := 1
 include $(SELFTESTS)/lib.mk
 
 CFLAGS := $(filter-out -D_GNU_SOURCE=,$(CFLAGS)) -I../../uapi -I../../userlib/include \
-	  -isystem $(SELFTESTS)
+	  -isystem $(SELFTESTS) -Wno-missing-prototypes
 HELPERS := $(patsubst %.c,$(OUTPUT)/%.o,$(filter-out %_test.c,$(wildcard *.c)))
+
+include ../support/fail_alloc.mk
+$(OUTPUT)/%_memory_test: LDLIBS += $(FAIL_ALLOC_LDLIBS)
+$(filter %_memory_test,$(TEST_GEN_PROGS)): $(OUTPUT)/fail_alloc.o
+vpath %.c ../support
 
 $(OUTPUT)/%.o: %.c
 	$(call msg,CC,,$@)
@@ -20,6 +25,6 @@ $(OUTPUT)/%.o: %.c
 
 $(TEST_GEN_PROGS): %: %.o $(HELPERS) $(LIBRARIES)
 	$(call msg,LD,,$@)
-	$(Q)$(LINK.c) -o $@ $^ $(LDLIBS) $($(@F)_LDFLAGS)
+	$(Q)$(LINK.c) -o $@ $(filter %.o,$^) $(LIBRARIES) $(LDLIBS)
 
 -include $(wildcard $(OUTPUT)/*.d)

@@ -21,8 +21,6 @@ add_file() {
 }
 
 add_base() {
-	local busybox
-
 	mkdir -p "$1"/{bin,checkout,dev,etc,proc,result/out,rig,run,sys,tmp}
 	chmod 1777 "$1/tmp"
 	ln -s result/out "$1/out"
@@ -31,6 +29,10 @@ add_base() {
 	printf '%s\n' root:x:0: nogroup:x:65534: >"$1/etc/group"
 	cp "$VM/init" "$1"
 	ln -s busybox "$1/bin/sh"
+}
+
+add_host_shells() {
+	local busybox
 
 	busybox=$(command -v busybox) || die "the guest needs busybox: please install it"
 	add_file "$1" "$busybox:/bin/busybox"
