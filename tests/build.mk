@@ -14,7 +14,13 @@ $(BUILD)/obj/%_test.o $(BUILD)/obj/tests/kselftest/%.o: KTW_CPPFLAGS += $(HARNES
 # The harness's fixtures define functions without declaring them.
 $(BUILD)/obj/%_test.o: WARNINGS += -Wno-missing-prototypes
 
-$(BUILD)/tests/%_test: $(BUILD)/obj/tests/%_test.o
+ifneq ($(findstring address,$(SANITIZE)),)
+LEAK_CHECK := $(call objects,tests/support/leak_check.c)
+LEAK_CHECK_LDLIBS := -Xlinker --wrap=_exit
+endif
+
+$(BUILD)/tests/%_test: LDLIBS += $(LEAK_CHECK_LDLIBS)
+$(BUILD)/tests/%_test: $(BUILD)/obj/tests/%_test.o $(LEAK_CHECK)
 	$(link-program)
 
 # TEST=PROGRAM[:CASE] narrows a run. $(call selected,PROGRAMS) is what remains of a list.

@@ -10,12 +10,12 @@ KSELFTEST_NATIVE_OPTIONS := -V kernel -V kernel_ioctl
 
 kselftests = $(call selected,$(KSELFTEST_PROGRAMS) $(wildcard tests/kselftest/*_test.sh))
 native_kselftests = $(filter $(KSELFTEST_OUTPUT)/lib_% $(KSELFTEST_OUTPUT)/cron_%,$(kselftests))
-kselftest_libraries = $(sort $(filter %.a,$(USERLIB)))
+kselftest_libraries = $(LEAK_CHECK) $(sort $(filter %.a,$(USERLIB)))
 
 # $(call kselftest-make,PROGRAMS)
 kselftest-make = $(MAKE) --no-print-directory -C tests/kselftest PROGRAMS='$(notdir $(1))' \
 	SELFTESTS=$(SELFTESTS) OUTPUT=$(abspath $(KSELFTEST_OUTPUT)) CC='$(CC)' \
-	LIBRARIES='$(abspath $(kselftest_libraries))' LDFLAGS='$(LDFLAGS)' \
+	LIBRARIES='$(abspath $(kselftest_libraries))' LDFLAGS='$(LDFLAGS) $(LEAK_CHECK_LDLIBS)' \
 	USERCFLAGS='-D_GNU_SOURCE $(KTW_CFLAGS) $(CPPFLAGS) $(CFLAGS)'
 
 # The runner takes a program's arguments from a variable that is named after it.
