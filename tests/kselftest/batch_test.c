@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The batch ioctl: order, a result per request, and arrays that fault. */
 #include "delivery.h"
+#include "wheel_fixture.h"
 
 #define UNTOUCHED	12345
-
-WHEEL_FIXTURE(batch);
 
 static void fill_with_adds(struct ktw_request *requests, uint32_t count)
 {
@@ -12,7 +11,7 @@ static void fill_with_adds(struct ktw_request *requests, uint32_t count)
 		requests[i] = (struct ktw_request){ .index = i, .op = KTW_OP_ADD, .time_ns = HOUR };
 }
 
-TEST_F(batch, runs_in_order_past_failures)
+TEST_F(wheel, runs_in_order_past_failures)
 {
 	static const struct {
 		struct ktw_request request;
@@ -47,12 +46,12 @@ TEST_F(batch, runs_in_order_past_failures)
 	EXPECT_EQ(0, fdinfo(self->fd, "armed"));
 }
 
-TEST_F(batch, empty_batch_needs_no_arrays)
+TEST_F(wheel, empty_batch_needs_no_arrays)
 {
 	EXPECT_EQ(0, ktw_batch(self->fd, NULL, NULL, 0));
 }
 
-TEST_F(batch, largest_batch_is_delivered)
+TEST_F(wheel, largest_batch_is_delivered)
 {
 	uint64_t first = from_now(10 * MSEC);
 
@@ -60,7 +59,7 @@ TEST_F(batch, largest_batch_is_delivered)
 	expect_series(_metadata, self->fd, KTW_BATCH_MAX, first, USEC);
 }
 
-TEST_F(batch, refused_batch_runs_nothing)
+TEST_F(wheel, refused_batch_runs_nothing)
 {
 	static struct ktw_request requests[KTW_BATCH_MAX + 1];
 	static int32_t results[KTW_BATCH_MAX + 1] = { UNTOUCHED };
@@ -84,7 +83,7 @@ TEST_F(batch, refused_batch_runs_nothing)
 	EXPECT_EQ(0, fdinfo(self->fd, "armed"));
 }
 
-TEST_F(batch, read_only_results_run_nothing)
+TEST_F(wheel, read_only_results_run_nothing)
 {
 	int32_t *results = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct ktw_request request;
@@ -94,7 +93,7 @@ TEST_F(batch, read_only_results_run_nothing)
 	EXPECT_EQ(0, fdinfo(self->fd, "armed"));
 }
 
-TEST_F(batch, results_cut_short_run_nothing)
+TEST_F(wheel, results_cut_short_run_nothing)
 {
 	struct ktw_request requests[100];
 
@@ -103,7 +102,7 @@ TEST_F(batch, results_cut_short_run_nothing)
 	EXPECT_EQ(0, fdinfo(self->fd, "armed"));
 }
 
-TEST_F(batch, requests_cut_short_end_it_at_the_count_returned)
+TEST_F(wheel, requests_cut_short_end_it_at_the_count_returned)
 {
 	struct ktw_request *end = memory_edge();
 	int32_t results[128];

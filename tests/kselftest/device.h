@@ -175,26 +175,4 @@ static inline void *memory_edge(void)
 	return pages + PAGE;
 }
 
-/* Defines a fixture whose tests each get a new wheel, self->fd. */
-#define WHEEL_FIXTURE_WITH(name, tick)						\
-	FIXTURE(name) { int fd; };						\
-	FIXTURE_TEARDOWN(name) { close(self->fd); }				\
-	FIXTURE_SETUP(name)							\
-	{									\
-		REQUIRE_DEVICE();						\
-		self->fd = ktw_open_with(CLOCK_MONOTONIC, tick);		\
-		ASSERT_LE(0, self->fd);						\
-	}
-
-#define WHEEL_FIXTURE(name) WHEEL_FIXTURE_WITH(name, 0)
-
-/* The same, with each test repeated at four values of variant->tick. */
-#define WHEEL_FIXTURE_AT_EVERY_TICK(name)					\
-	FIXTURE_VARIANT(name) { uint64_t tick; };				\
-	WHEEL_FIXTURE_WITH(name, variant->tick)					\
-	FIXTURE_VARIANT_ADD(name, smallest_tick) { KTW_TICK_MIN_NS };		\
-	FIXTURE_VARIANT_ADD(name, odd_tick) { 777773 };				\
-	FIXTURE_VARIANT_ADD(name, default_tick) { KTW_TICK_DEFAULT_NS };	\
-	FIXTURE_VARIANT_ADD(name, largest_tick) { KTW_TICK_MAX_NS }
-
 #endif /* KTWHEEL_TEST_DEVICE_H */

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Every byte that the device hands out is accounted for: no address, and nothing left over. */
-#include "device.h"
+#include "wheel_fixture.h"
 
 #define FILLER		0x5a
 
-WHEEL_FIXTURE(disclosure);
-
-TEST_F(disclosure, info_is_written_in_full)
+TEST_F(wheel, info_is_written_in_full)
 {
 	struct ktw_info info, expected = {
 		.clock = CLOCK_MONOTONIC,
@@ -23,7 +21,7 @@ TEST_F(disclosure, info_is_written_in_full)
 	EXPECT_EQ(0, memcmp(&expected, &info, sizeof(info)));
 }
 
-TEST_F(disclosure, query_is_written_in_full)
+TEST_F(wheel, query_is_written_in_full)
 {
 	const struct ktw_query expected = {
 		.index = 1,
@@ -40,7 +38,7 @@ TEST_F(disclosure, query_is_written_in_full)
 	EXPECT_EQ(0, memcmp(&expected, &query, sizeof(query)));
 }
 
-TEST_F(disclosure, read_writes_its_records_and_no_more)
+TEST_F(wheel, read_writes_its_records_and_no_more)
 {
 	struct ktw_expiry records[2], expected[2];
 
@@ -52,7 +50,7 @@ TEST_F(disclosure, read_writes_its_records_and_no_more)
 	EXPECT_EQ(0, memcmp(expected, records, sizeof(records)));
 }
 
-TEST_F(disclosure, new_words_are_zero_even_in_used_pages)
+TEST_F(wheel, new_words_are_zero_even_in_used_pages)
 {
 	const uint32_t count = 64 * CHUNK;
 	uint32_t dirty = 0;
@@ -72,7 +70,7 @@ TEST_F(disclosure, new_words_are_zero_even_in_used_pages)
 	EXPECT_EQ(0, dirty);
 }
 
-TEST_F(disclosure, fdinfo_holds_only_small_decimal_numbers)
+TEST_F(wheel, fdinfo_holds_only_small_decimal_numbers)
 {
 	char path[64], line[128], name[32], value[32];
 	int numbers = 0;

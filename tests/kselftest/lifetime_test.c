@@ -5,12 +5,11 @@
 
 #include "delivery.h"
 #include "process.h"
+#include "wheel_fixture.h"
 
 #define CPU1_ONLINE	"/sys/devices/system/cpu/cpu1/online"
 
-WHEEL_FIXTURE(lifetime);
-
-TEST_F(lifetime, inherited_descriptor_is_the_same_wheel)
+TEST_F(wheel, inherited_descriptor_is_the_same_wheel)
 {
 	struct ktw_expiry record;
 
@@ -21,7 +20,7 @@ TEST_F(lifetime, inherited_descriptor_is_the_same_wheel)
 /* A message that carries one descriptor. */
 struct parcel {
 	struct msghdr message;
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+	size_t control[CMSG_SPACE(sizeof(int)) / sizeof(size_t)];
 };
 
 static struct cmsghdr *parcel_init(struct parcel *parcel)
@@ -46,7 +45,7 @@ static int send_armed_wheel(int socket, uint64_t first)
 	return add_series(fd, 100, first, MSEC) || sendmsg(socket, &parcel.message, 0);
 }
 
-TEST_F(lifetime, wheel_passed_over_a_socket_outlives_its_opener)
+TEST_F(wheel, wheel_passed_over_a_socket_outlives_its_opener)
 {
 	uint64_t first = from_now(10 * MSEC);
 	struct parcel parcel;
@@ -62,7 +61,7 @@ TEST_F(lifetime, wheel_passed_over_a_socket_outlives_its_opener)
 	EXPECT_EQ(0, IN_CHILD(send_armed_wheel(sockets[0], first + SEC)));
 }
 
-TEST_F(lifetime, timers_survive_their_cpu_going_offline)
+TEST_F(wheel, timers_survive_their_cpu_going_offline)
 {
 	uint64_t first;
 

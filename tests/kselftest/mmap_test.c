@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Mapping the shared words: which mappings are allowed, and what each page holds. */
 #include "process.h"
-
-WHEEL_FIXTURE(mapping);
+#include "wheel_fixture.h"
 
 static int try_mapping(int fd, size_t size, int flags, uint64_t offset)
 {
@@ -11,7 +10,7 @@ static int try_mapping(int fd, size_t size, int flags, uint64_t offset)
 	return address == MAP_FAILED ? -errno : munmap(address, size);
 }
 
-TEST_F(mapping, must_be_shared_and_within_the_capacity)
+TEST_F(wheel, must_be_shared_and_within_the_capacity)
 {
 	REQUIRE_SHARED_WORD(self->fd);
 	ASSERT_EQ(0, ktw_setup(self->fd, .clock = CLOCK_MONOTONIC, .capacity = CHUNK + 1));
@@ -24,7 +23,7 @@ TEST_F(mapping, must_be_shared_and_within_the_capacity)
 	EXPECT_EQ(0, try_mapping(self->fd, PAGE, MAP_SHARED, PAGE));
 }
 
-TEST_F(mapping, cannot_be_expanded)
+TEST_F(wheel, cannot_be_expanded)
 {
 	uint64_t *words;
 
@@ -34,7 +33,7 @@ TEST_F(mapping, cannot_be_expanded)
 	EXPECT_EQ(MAP_FAILED, mremap(words, PAGE, 2 * PAGE, MREMAP_MAYMOVE));
 }
 
-TEST_F(mapping, unallocated_page_gives_sigbus_until_an_add)
+TEST_F(wheel, unallocated_page_gives_sigbus_until_an_add)
 {
 	uint64_t *words;
 
@@ -50,7 +49,7 @@ TEST_F(mapping, unallocated_page_gives_sigbus_until_an_add)
 	EXPECT_EQ(-SIGBUS, IN_CHILD(word_load(&words[KTW_CAPACITY_DEFAULT - 1])));
 }
 
-TEST_F(mapping, word_is_at_eight_times_the_index_in_every_mapping)
+TEST_F(wheel, word_is_at_eight_times_the_index_in_every_mapping)
 {
 	const uint32_t index = 5 * CHUNK + 17;
 	uint64_t deadline = from_now(HOUR), *whole, *part;
@@ -66,7 +65,7 @@ TEST_F(mapping, word_is_at_eight_times_the_index_in_every_mapping)
 	EXPECT_EQ((deadline + SEC) | KTW_STATE_ARMED, word_load(&part[17]));
 }
 
-TEST_F(mapping, dropping_its_pages_loses_no_word)
+TEST_F(wheel, dropping_its_pages_loses_no_word)
 {
 	uint64_t deadline = from_now(HOUR), *words;
 

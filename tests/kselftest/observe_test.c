@@ -4,10 +4,9 @@
 
 #include "delivery.h"
 #include "process.h"
+#include "wheel_fixture.h"
 
 #define INSTANCE	"/sys/kernel/tracing/instances/ktwheel_test/"
-
-WHEEL_FIXTURE(counters);
 
 static bool has_line_ending(const char *path, const char *ending)
 {
@@ -22,7 +21,7 @@ static bool has_line_ending(const char *path, const char *ending)
 	return found;
 }
 
-TEST_F(counters, fdinfo_gives_the_settings)
+TEST_F(wheel, fdinfo_gives_the_settings)
 {
 	int other = ktw_open();
 	char path[64];
@@ -37,7 +36,7 @@ TEST_F(counters, fdinfo_gives_the_settings)
 	EXPECT_EQ(fdinfo(other, "id"), fdinfo(dup(other), "id"));
 }
 
-TEST_F(counters, fdinfo_follows_the_timers)
+TEST_F(wheel, fdinfo_follows_the_timers)
 {
 	static const char *const zero_at_first[] = {
 		"reserved", "armed", "unread", "fired", "refiled", "cascaded", "interrupts",
@@ -62,7 +61,7 @@ TEST_F(counters, fdinfo_follows_the_timers)
 	EXPECT_GE(now_ns() - deadline, fdinfo(self->fd, "worst-late-ns"));
 }
 
-TEST_F(counters, memory_grows_with_the_indexes)
+TEST_F(wheel, memory_grows_with_the_indexes)
 {
 	int64_t empty = fdinfo(self->fd, "memory-bytes");
 
@@ -72,7 +71,7 @@ TEST_F(counters, memory_grows_with_the_indexes)
 	EXPECT_LE(empty + 16 * CHUNK * 16, fdinfo(self->fd, "memory-bytes"));
 }
 
-TEST_F(counters, module_counts_live_wheels_and_timers)
+TEST_F(wheel, module_counts_live_wheels_and_timers)
 {
 	int other;
 

@@ -3,11 +3,10 @@
 #include <pthread.h>
 
 #include "delivery.h"
+#include "every_tick.h"
 #include "process.h"
 
 #define TIMERS		2000
-
-WHEEL_FIXTURE_AT_EVERY_TICK(race);
 
 /* The second party: reads from another CPU, and counts each timer's records. */
 struct reader {
@@ -64,7 +63,7 @@ static void spin_until(uint64_t time)
 		;
 }
 
-TEST_F(race, cancel_or_read_wins_but_never_both)
+TEST_F(wheel, cancel_or_read_wins_but_never_both)
 {
 	bool cancelled[TIMERS];
 	struct reader reader;
@@ -86,7 +85,7 @@ TEST_F(race, cancel_or_read_wins_but_never_both)
 	EXPECT_EQ((TIMERS / CHUNK + 1) * CHUNK, fdinfo(self->fd, "reserved"));
 }
 
-TEST_F(race, stop_by_word_or_expiry_wins_but_never_both)
+TEST_F(wheel, stop_by_word_or_expiry_wins_but_never_both)
 {
 	uint64_t tick = variant->tick, due = (now_ns() + 30 * MSEC) / tick * tick + tick, *words;
 	bool stopped[TIMERS];
@@ -106,7 +105,7 @@ TEST_F(race, stop_by_word_or_expiry_wins_but_never_both)
 	EXPECT_EQ(0, timers_without_one_winner(&reader, stopped));
 }
 
-TEST_F_TIMEOUT(race, add_just_as_the_wheel_empties_is_not_lost, LONG_TEST_S)
+TEST_F_TIMEOUT(wheel, add_just_as_the_wheel_empties_is_not_lost, LONG_TEST_S)
 {
 	uint64_t tick = variant->tick;
 	uint32_t rounds = tick > MSEC ? 1 : 200;

@@ -8,6 +8,7 @@
 
 #include "delivery.h"
 #include "process.h"
+#include "wheel_fixture.h"
 
 #define PROCESSES	2
 #define THREADS		2
@@ -286,9 +287,7 @@ static int run_actors(uint32_t seed, int process, uint64_t operations)
 	return surprises;
 }
 
-WHEEL_FIXTURE(bystander);
-
-TEST_F_TIMEOUT(bystander, keeps_good_order_beside_random_calls, 24 * 3600)
+TEST_F_TIMEOUT(wheel, keeps_good_order_beside_random_calls, 24 * 3600)
 {
 	uint64_t operations = env_number("KTWHEEL_TEST_OPERATIONS", 20000), delivered = 0;
 	uint32_t seed = env_number("KTWHEEL_TEST_SEED", 1);

@@ -6,8 +6,7 @@
 
 #include "delivery.h"
 #include "process.h"
-
-WHEEL_FIXTURE(reading);
+#include "wheel_fixture.h"
 
 static int make_blocking(int fd)
 {
@@ -22,7 +21,7 @@ static int read_index(int fd)
 	return ktw_read(fd, &record, 1) == 1 ? (int)record.index : UINT8_MAX;
 }
 
-TEST_F(reading, is_readable_exactly_while_an_expiry_is_unread)
+TEST_F(wheel, is_readable_exactly_while_an_expiry_is_unread)
 {
 	struct pollfd every_event = { .fd = self->fd, .events = POLLIN | POLLOUT | POLLPRI };
 	struct ktw_expiry record;
@@ -39,7 +38,7 @@ TEST_F(reading, is_readable_exactly_while_an_expiry_is_unread)
 	EXPECT_EQ(-EAGAIN, ktw_read(self->fd, &record, 1));
 }
 
-TEST_F(reading, edge_triggered_epoll_sees_each_new_expiry)
+TEST_F(wheel, edge_triggered_epoll_sees_each_new_expiry)
 {
 	struct epoll_event event = { .events = EPOLLIN | EPOLLET };
 	int epoll = epoll_create1(0);
@@ -53,7 +52,7 @@ TEST_F(reading, edge_triggered_epoll_sees_each_new_expiry)
 	}
 }
 
-TEST_F(reading, takes_whole_records_only)
+TEST_F(wheel, takes_whole_records_only)
 {
 	struct ktw_expiry records[4];
 
@@ -65,7 +64,7 @@ TEST_F(reading, takes_whole_records_only)
 	EXPECT_EQ(3, records[1].index);
 }
 
-TEST_F(reading, one_call_fills_a_large_buffer)
+TEST_F(wheel, one_call_fills_a_large_buffer)
 {
 	static struct ktw_expiry records[3000];
 
@@ -75,7 +74,7 @@ TEST_F(reading, one_call_fills_a_large_buffer)
 	EXPECT_EQ(1, fdinfo(self->fd, "unread"));
 }
 
-TEST_F(reading, readv_splits_records_across_segments)
+TEST_F(wheel, readv_splits_records_across_segments)
 {
 	struct ktw_expiry records[3];
 	char *bytes = (char *)records;
@@ -90,7 +89,7 @@ TEST_F(reading, readv_splits_records_across_segments)
 	EXPECT_EQ(2, read_index(self->fd));
 }
 
-TEST_F(reading, nowait_does_not_block_a_blocking_descriptor)
+TEST_F(wheel, nowait_does_not_block_a_blocking_descriptor)
 {
 	struct ktw_expiry record = {};
 	struct iovec segment = { &record, RECORD };
@@ -102,7 +101,7 @@ TEST_F(reading, nowait_does_not_block_a_blocking_descriptor)
 	EXPECT_EQ(3, record.index);
 }
 
-TEST_F(reading, blocks_until_the_deadline)
+TEST_F(wheel, blocks_until_the_deadline)
 {
 	uint64_t deadline = from_now(20 * MSEC);
 
@@ -112,7 +111,7 @@ TEST_F(reading, blocks_until_the_deadline)
 	EXPECT_GE(now_ns(), deadline);
 }
 
-TEST_F(reading, every_blocked_reader_gets_a_record_of_its_own)
+TEST_F(wheel, every_blocked_reader_gets_a_record_of_its_own)
 {
 	unsigned int seen = 0;
 	pid_t readers[3];
@@ -138,7 +137,7 @@ static int signal_every_10_ms(int flags)
 	return sigaction(SIGALRM, &action, NULL) ?: setitimer(ITIMER_REAL, &every, NULL);
 }
 
-TEST_F(reading, signal_interrupts_or_restarts_it)
+TEST_F(wheel, signal_interrupts_or_restarts_it)
 {
 	struct ktw_expiry record;
 
@@ -151,7 +150,7 @@ TEST_F(reading, signal_interrupts_or_restarts_it)
 	EXPECT_EQ(1, read_index(self->fd));
 }
 
-TEST_F(reading, partly_unmapped_buffer_loses_nothing)
+TEST_F(wheel, partly_unmapped_buffer_loses_nothing)
 {
 	char *edge = memory_edge();
 	struct ktw_expiry last;
@@ -168,7 +167,7 @@ TEST_F(reading, partly_unmapped_buffer_loses_nothing)
 	EXPECT_EQ(3, read_index(self->fd));
 }
 
-TEST_F(reading, fault_does_not_advance_a_periodic_timer)
+TEST_F(wheel, fault_does_not_advance_a_periodic_timer)
 {
 	ASSERT_EQ(0, ktw_add(self->fd, .flags = KTW_ABSOLUTE, .time_ns = PAST, .period_ns = HOUR));
 	EXPECT_EQ(-EFAULT, ktw_read(self->fd, memory_edge(), 1));
@@ -176,7 +175,7 @@ TEST_F(reading, fault_does_not_advance_a_periodic_timer)
 	EXPECT_TRUE(ktw_readable(self->fd, 0));
 }
 
-TEST_F(reading, faults_in_untouched_pages)
+TEST_F(wheel, faults_in_untouched_pages)
 {
 	char *pages = mmap(NULL, 4 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
 			   -1, 0);
@@ -196,7 +195,7 @@ TEST_F(reading, faults_in_untouched_pages)
 	EXPECT_EQ(0, got);
 }
 
-TEST_F(reading, buffer_may_be_the_wheels_own_mapping)
+TEST_F(wheel, buffer_may_be_the_wheels_own_mapping)
 {
 	struct ktw_expiry *record;
 

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Add, refresh, cancel and query, in the cases that need no waiting. */
-#include "device.h"
-
-WHEEL_FIXTURE_AT_EVERY_TICK(request);
+#include "every_tick.h"
 
 /* Expects that a call made at or after @before left timer 1 due @distance after the call. */
 static void expect_timer(struct __test_metadata *_metadata, int fd, uint64_t before,
@@ -17,7 +15,7 @@ static void expect_timer(struct __test_metadata *_metadata, int fd, uint64_t bef
 	EXPECT_EQ(cookie_of(1), query.cookie);
 }
 
-TEST_F(request, relative_times_count_from_the_call)
+TEST_F(wheel, relative_times_count_from_the_call)
 {
 	uint64_t before = now_ns();
 
@@ -43,7 +41,7 @@ TEST_F(request, relative_times_count_from_the_call)
 	EXPECT_EQ(1, fdinfo(self->fd, "armed"));
 }
 
-TEST_F(request, absolute_add_takes_its_distance_as_the_timeout)
+TEST_F(wheel, absolute_add_takes_its_distance_as_the_timeout)
 {
 	uint64_t deadline = from_now(HOUR) - 3;
 	struct ktw_query query;
@@ -61,7 +59,7 @@ TEST_F(request, absolute_add_takes_its_distance_as_the_timeout)
 	EXPECT_EQ(0, query.timeout_ns);
 }
 
-TEST_F(request, past_deadline_is_readable_at_once)
+TEST_F(wheel, past_deadline_is_readable_at_once)
 {
 	struct ktw_expiry records[4];
 
@@ -77,7 +75,7 @@ TEST_F(request, past_deadline_is_readable_at_once)
 	EXPECT_TRUE(ktw_readable(self->fd, 0));
 }
 
-TEST_F(request, huge_times_saturate)
+TEST_F(wheel, huge_times_saturate)
 {
 	static const uint64_t times[] = { KTW_NEVER, INT64_MAX, 1ULL << 63, UINT64_MAX };
 
@@ -92,7 +90,7 @@ TEST_F(request, huge_times_saturate)
 	EXPECT_FALSE(ktw_readable(self->fd, 5));
 }
 
-TEST_F(request, huge_period_fires_once)
+TEST_F(wheel, huge_period_fires_once)
 {
 	struct ktw_expiry record;
 
@@ -102,7 +100,7 @@ TEST_F(request, huge_period_fires_once)
 	EXPECT_EQ(KTW_NEVER, ktw_deadline(self->fd, 0));
 }
 
-TEST_F(request, pending_index_is_taken_unless_replaced)
+TEST_F(wheel, pending_index_is_taken_unless_replaced)
 {
 	struct ktw_query query;
 
@@ -120,7 +118,7 @@ TEST_F(request, pending_index_is_taken_unless_replaced)
 	EXPECT_EQ(1, fdinfo(self->fd, "armed"));
 }
 
-TEST_F(request, idle_timer_gives_enoent)
+TEST_F(wheel, idle_timer_gives_enoent)
 {
 	const uint32_t cancelled = 0, delivered = 1, unused = 2, unallocated = 9 * CHUNK;
 	const uint32_t idle[] = { cancelled, delivered, unused, unallocated };
@@ -140,7 +138,7 @@ TEST_F(request, idle_timer_gives_enoent)
 	}
 }
 
-TEST_F(request, refresh_withdraws_an_unread_expiry)
+TEST_F(wheel, refresh_withdraws_an_unread_expiry)
 {
 	struct ktw_expiry record;
 
@@ -151,7 +149,7 @@ TEST_F(request, refresh_withdraws_an_unread_expiry)
 	EXPECT_EQ(-EAGAIN, ktw_read(self->fd, &record, 1));
 }
 
-TEST_F(request, cancelling_the_only_expiry_makes_poll_block)
+TEST_F(wheel, cancelling_the_only_expiry_makes_poll_block)
 {
 	ASSERT_EQ(0, ktw_add_at(self->fd, 0, PAST));
 	ASSERT_TRUE(ktw_readable(self->fd, 0));
@@ -159,7 +157,7 @@ TEST_F(request, cancelling_the_only_expiry_makes_poll_block)
 	EXPECT_FALSE(ktw_readable(self->fd, 5));
 }
 
-TEST_F(request, unread_periodic_timer_keeps_its_period_and_phase)
+TEST_F(wheel, unread_periodic_timer_keeps_its_period_and_phase)
 {
 	struct ktw_expiry record;
 	struct ktw_query query;
@@ -206,7 +204,7 @@ static const struct {
 	{ KTW_IOC_CANCEL, { .index = KTW_CAPACITY_DEFAULT }, ERANGE },
 };
 
-TEST_F(request, refused_request_changes_nothing)
+TEST_F(wheel, refused_request_changes_nothing)
 {
 	struct ktw_query before, after;
 
@@ -225,14 +223,14 @@ TEST_F(request, refused_request_changes_nothing)
 	EXPECT_EQ(CHUNK, fdinfo(self->fd, "reserved"));
 }
 
-TEST_F(request, period_cannot_become_zero)
+TEST_F(wheel, period_cannot_become_zero)
 {
 	ASSERT_EQ(0, ktw_add(self->fd, .time_ns = KTW_NEVER, .period_ns = HOUR));
 	EXPECT_EQ(-EINVAL, ktw_refresh(self->fd, .flags = KTW_NEW_TIMEOUT));
 	EXPECT_EQ(KTW_NEVER, ktw_deadline(self->fd, 0));
 }
 
-TEST_F(request, query_checks_its_argument)
+TEST_F(wheel, query_checks_its_argument)
 {
 	static const struct ktw_query read_only;
 

@@ -2,13 +2,12 @@
 /* Crowds of timers: each is delivered once, and the work on them holds nothing else up. */
 #include "delivery.h"
 #include "process.h"
+#include "wheel_fixture.h"
 
 /* The bound at the default tick, in counted time. */
 #define LATEST		(1500 * USEC)
 
-WHEEL_FIXTURE(scale);
-
-TEST_F_TIMEOUT(scale, million_timers_are_each_delivered_once, LONG_TEST_S)
+TEST_F_TIMEOUT(wheel, million_timers_are_each_delivered_once, LONG_TEST_S)
 {
 	uint32_t count = crowd_size();
 	uint64_t first = from_now(SEC);
@@ -19,7 +18,7 @@ TEST_F_TIMEOUT(scale, million_timers_are_each_delivered_once, LONG_TEST_S)
 	EXPECT_EQ(0, fdinfo(self->fd, "armed"));
 }
 
-TEST_F_TIMEOUT(scale, no_timer_is_over_one_and_a_half_ms_late, LONG_TEST_S)
+TEST_F_TIMEOUT(wheel, no_timer_is_over_one_and_a_half_ms_late, LONG_TEST_S)
 {
 	const uint64_t step = 997 * USEC / 2;
 	uint64_t first = from_now(100 * MSEC), worst;
@@ -69,7 +68,7 @@ static int become_real_time(void)
 }
 
 /* A million timers with one deadline: the wheel moves them down a level, then reaches them. */
-TEST_F_TIMEOUT(scale, crowded_slot_delays_nothing_else, LONG_TEST_S)
+TEST_F_TIMEOUT(wheel, crowded_slot_delays_nothing_else, LONG_TEST_S)
 {
 	uint32_t count = crowd_size();
 	uint64_t deadline = from_now(2 * SEC), late, held, *words;

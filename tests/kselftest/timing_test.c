@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* When timers fire: never early, within a tick, in phase, and with few interrupts. */
 #include "delivery.h"
+#include "every_tick.h"
 
 /* What the interrupt and the reader's wake-up may add to the tick, in counted time. */
 #define WAKE_UP		(500 * USEC)
@@ -8,8 +9,6 @@
 /* Idle time is free only where time is counted. */
 #define REQUIRE_TIME(duration) \
 	SKIP_UNLESS(time_is_counted() || (duration) < 2 * SEC, "too slow unless time is counted")
-
-WHEEL_FIXTURE_AT_EVERY_TICK(timing);
 
 /* @duration at ticks up to the default, and in proportion at longer ones. */
 static uint64_t scaled(uint64_t duration, uint64_t tick)
@@ -46,7 +45,7 @@ static void expect_expiries(struct __test_metadata *_metadata, int fd, const uin
 	EXPECT_EQ((1U << count) - 1, seen);
 }
 
-TEST_F(timing, no_deadline_across_a_tick_fires_early)
+TEST_F(wheel, no_deadline_across_a_tick_fires_early)
 {
 	uint64_t first = from_now(20 * MSEC), step = variant->tick / 101;
 
@@ -55,7 +54,7 @@ TEST_F(timing, no_deadline_across_a_tick_fires_early)
 			     variant->tick);
 }
 
-TEST_F(timing, polling_reader_gets_nothing_early)
+TEST_F(wheel, polling_reader_gets_nothing_early)
 {
 	uint64_t deadline = from_now(2 * variant->tick);
 	struct ktw_expiry record;
@@ -68,7 +67,7 @@ TEST_F(timing, polling_reader_gets_nothing_early)
 	EXPECT_EQ(-ENOENT, ktw_deadline(self->fd, 0));
 }
 
-TEST_F_TIMEOUT(timing, timers_beyond_the_first_level_are_on_time, 2000)
+TEST_F_TIMEOUT(wheel, timers_beyond_the_first_level_are_on_time, 2000)
 {
 	static const uint32_t ticks[] = { 1, 255, 256, 257, 511, 512, 513, 767, 768, 1025 };
 	uint64_t start = now_ns(), deadlines[ARRAY_SIZE(ticks)];
@@ -81,7 +80,7 @@ TEST_F_TIMEOUT(timing, timers_beyond_the_first_level_are_on_time, 2000)
 	expect_expiries(_metadata, self->fd, deadlines, ARRAY_SIZE(ticks), variant->tick);
 }
 
-TEST_F_TIMEOUT(timing, far_timer_is_on_time_after_few_interrupts, LONG_TEST_S)
+TEST_F_TIMEOUT(wheel, far_timer_is_on_time_after_few_interrupts, LONG_TEST_S)
 {
 	/* On the third level, except at the largest tick. */
 	uint64_t deadline = from_now(140 * SEC);
@@ -92,7 +91,7 @@ TEST_F_TIMEOUT(timing, far_timer_is_on_time_after_few_interrupts, LONG_TEST_S)
 	EXPECT_GE(4, fdinfo(self->fd, "interrupts"));
 }
 
-TEST_F(timing, refresh_moves_a_deadline_either_way)
+TEST_F(wheel, refresh_moves_a_deadline_either_way)
 {
 	uint64_t sooner = from_now(20 * MSEC), later = sooner + 4 * variant->tick;
 
@@ -106,7 +105,7 @@ TEST_F(timing, refresh_moves_a_deadline_either_way)
 	expect_expiries(_metadata, self->fd, (uint64_t []){ sooner, later }, 2, variant->tick);
 }
 
-TEST_F_TIMEOUT(timing, busy_short_timer_does_not_starve_a_long_one, 2000)
+TEST_F_TIMEOUT(wheel, busy_short_timer_does_not_starve_a_long_one, 2000)
 {
 	uint64_t tick = variant->tick, deadline = from_now(scaled(SEC, tick));
 	struct ktw_query query;
@@ -123,7 +122,7 @@ TEST_F_TIMEOUT(timing, busy_short_timer_does_not_starve_a_long_one, 2000)
 	expect_expiries(_metadata, self->fd, &deadline, 1, tick);
 }
 
-TEST_F(timing, periodic_timer_does_not_drift_under_a_slow_reader)
+TEST_F(wheel, periodic_timer_does_not_drift_under_a_slow_reader)
 {
 	const uint64_t period = 10 * MSEC, periods = time_is_counted() ? 1000 : 30;
 	uint64_t first = from_now(period), total = 0, before;
@@ -143,7 +142,7 @@ TEST_F(timing, periodic_timer_does_not_drift_under_a_slow_reader)
 	}
 }
 
-TEST_F(timing, period_that_is_no_multiple_of_four_keeps_its_phase)
+TEST_F(wheel, period_that_is_no_multiple_of_four_keeps_its_phase)
 {
 	const uint64_t period = 3 * MSEC + 1;
 	uint64_t first = from_now(period), total = 0;
@@ -159,7 +158,7 @@ TEST_F(timing, period_that_is_no_multiple_of_four_keeps_its_phase)
 	}
 }
 
-TEST_F_TIMEOUT(timing, new_period_holds_for_every_later_expiry, LONG_TEST_S)
+TEST_F_TIMEOUT(wheel, new_period_holds_for_every_later_expiry, LONG_TEST_S)
 {
 	uint64_t old = variant->tick > MSEC ? 15 * SEC : 100 * MSEC, period = old / 5, deadline;
 	struct ktw_expiry record;
@@ -177,7 +176,7 @@ TEST_F_TIMEOUT(timing, new_period_holds_for_every_later_expiry, LONG_TEST_S)
 	}
 }
 
-TEST_F(timing, unread_tiny_period_costs_no_interrupts)
+TEST_F(wheel, unread_tiny_period_costs_no_interrupts)
 {
 	struct ktw_expiry record;
 
@@ -189,7 +188,7 @@ TEST_F(timing, unread_tiny_period_costs_no_interrupts)
 	EXPECT_GE(record.count, 100 * MSEC / 4);
 }
 
-TEST_F(timing, busy_tiny_period_costs_at_most_an_interrupt_a_tick)
+TEST_F(wheel, busy_tiny_period_costs_at_most_an_interrupt_a_tick)
 {
 	uint64_t start = now_ns();
 	struct ktw_expiry records[8];
@@ -203,7 +202,7 @@ TEST_F(timing, busy_tiny_period_costs_at_most_an_interrupt_a_tick)
 	EXPECT_GE((now_ns() - start) / variant->tick + 2, fdinfo(self->fd, "interrupts"));
 }
 
-TEST_F(timing, past_deadlines_cost_no_interrupts)
+TEST_F(wheel, past_deadlines_cost_no_interrupts)
 {
 	struct ktw_expiry record;
 
