@@ -32,6 +32,7 @@ static const struct scenario {
 	{ "keepalive", run_keepalive },
 	{ "lateness", run_lateness },
 	{ "slot", run_slot },
+	{ "unread", run_unread },
 	{ "pushback", run_pushback },
 	{ "echo", run_echo },
 	{},
@@ -80,7 +81,7 @@ int main(int argc, char **argv)
 	setlinebuf(stdout);
 	allow_all_descriptors();
 	if (counted) {
-		/* A huge page would round the memory up by 2 MiB, and spare no instruction here. */
+		/* A huge page would round the memory up by 2 MiB. */
 		prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 		/* Let the kernel finish freeing what the last measurement left. */
 		sleep_until(now_ns() + 15 * SEC);

@@ -58,6 +58,7 @@ SCENARIOS = {scenario.name: scenario for scenario in (
     Scenario("lateness", ("lateness",), (10**4,)),
     Scenario("growth", ("growth",), (10**6,), GROWING_PEERS),
     Scenario("slot", ("slot",), (10**6,), CROWD_PEERS),
+    Scenario("unread", ("unread",), (10**6,), ("ktwheel-object",)),
     Scenario("pushback", ("pushback",), (10**6,), CROWD_PEERS),
     Scenario("echo", ("echo",), (10**3,)),
 )}
@@ -90,9 +91,10 @@ METRICS = {
     "late-p99": Metric("lateness", "99th percentile", "µs"),
     "late-worst": Metric("lateness", "worst", "µs"),
     "longest-add": Metric("growth", "longest add"),
-    "late-cascade": Metric("slot", "before they are due", "µs"),
-    "late-neighbour": Metric("slot", "in another process, as they expire", "µs"),
-    "late-pushback": Metric("pushback", "after all were refreshed", "µs"),
+    "late-cascade": Metric("slot", "cascade", "µs"),
+    "late-neighbour": Metric("slot", "neighbour, dispatched", "µs"),
+    "late-unread": Metric("unread", "neighbour, unread", "µs"),
+    "late-pushback": Metric("pushback", "pushed back", "µs"),
     "echo": Metric("echo", "server, per message"),
 }
 

@@ -26,7 +26,7 @@ TABLES = (
     Table("keepalive", "Every timer kept alive", ("steady", "wakeups", "syscalls"), OBJECTS),
     Table("lateness", "Lateness of a lone timer", ("late-p50", "late-p99", "late-worst")),
     Table("slot", "Worst lateness of a probe beside timers in one slot",
-          ("late-cascade", "late-neighbour", "late-pushback")),
+          ("late-cascade", "late-pushback", "late-unread", "late-neighbour")),
     Table("growth", "Growing from empty", ("longest-add",)),
     Table("echo", "Echo server", ("echo",), OBJECTS),
 )

@@ -41,7 +41,7 @@ class Target:
 def cheaper(row: str, title: str, ours: Figure, rival: str, times: int,
             modes: tuple[str, ...] = (COUNTED, NATIVE)) -> Target:
     def judge(cost: float, theirs: float) -> Verdict:
-        return Verdict(f"{figure(cost)} against {figure(theirs)}", f"{theirs / cost:.2f}× cheaper",
+        return Verdict(f"{figure(cost)} against {figure(theirs)}", f"{theirs / cost:.2f}×",
                        cost * times <= theirs and cost < theirs)
 
     goal = f"{times}× cheaper than {rival}" if times > 1 else f"cheaper than {rival}"
@@ -89,6 +89,8 @@ TARGETS = (
     bounded("cascade", "lateness of a probe while a million cascade on its wheel", 2000,
             Figure(OBJECT, "late-cascade", MILLION), strictly=True),
     bounded("neighbour", "lateness of a probe on another wheel while a million expire", 2000,
+            Figure(OBJECT, "late-unread", MILLION), strictly=True),
+    bounded("neighbour", "the same while their owner dispatches them", 2000,
             Figure(OBJECT, "late-neighbour", MILLION), strictly=True),
     bounded("growth", "longest keyed add on the way to a million", 200_000,
             Figure(KEYED, "longest-add", MILLION), strictly=True),

@@ -81,37 +81,52 @@ static void plan(uint32_t timers)
 }
 
 /* Another process, with a wheel or a loop of its own. */
-static void be_neighbour(void)
+static void start_neighbour(const char *metric)
 {
 	uint64_t end = deadline + MARGIN_NS + 2 * USEC * crowd;
+	pid_t child = fork();
+
+	if (child < 0)
+		err(1, "fork");
+	if (child)
+		return;
 
 	crowd = 0;
 	open_and_fill(false);
 	sleep_until(deadline - 5 * MARGIN_NS);
 	probe_until(end);
 	loop_finish();
-	result("late-neighbour", (double)worst_ns / USEC);
+	result(metric, (double)worst_ns / USEC);
 	exit(0);
+}
+
+static void wait_for_neighbour(void)
+{
+	int status;
+
+	if (wait(&status) < 0 || status)
+		errx(1, "the neighbour failed");
 }
 
 void run_slot(uint32_t timers)
 {
-	pid_t neighbour;
-	int status;
-
 	plan(timers);
-	neighbour = fork();
-	if (neighbour < 0)
-		err(1, "fork");
-	if (!neighbour)
-		be_neighbour();
-
+	start_neighbour("late-neighbour");
 	open_and_fill(false);
 	probe_until(deadline - MARGIN_NS);
 	loop_finish();
 	result("late-cascade", (double)worst_ns / USEC);
-	if (waitpid(neighbour, &status, 0) < 0 || status)
-		errx(1, "the neighbour failed");
+	wait_for_neighbour();
+}
+
+/* The owner sleeps through the rush, so the neighbour competes with the kernel's work alone. */
+void run_unread(uint32_t timers)
+{
+	plan(timers);
+	start_neighbour("late-unread");
+	open_and_fill(false);
+	wait_for_neighbour();
+	loop_finish();
 }
 
 static void push_crowd_back(void)

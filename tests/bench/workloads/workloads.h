@@ -11,6 +11,7 @@ void run_change(uint32_t timers);
 void run_keepalive(uint32_t timers);
 void run_lateness(uint32_t timers);
 void run_slot(uint32_t timers);
+void run_unread(uint32_t timers);
 void run_pushback(uint32_t timers);
 void run_echo(uint32_t connections);
 
