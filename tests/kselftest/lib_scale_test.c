@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Very many timers, and the system calls that the shared word saves, as the kernel counts them. */
+#include "lib_fixture.h"
+#include "syscall_counter.h"
+
+#define SLOW_TEST_S	900
+
+static void count_delivery(struct ktwheel *wheel, uint64_t id, uint64_t count, void *deliveries)
+{
+	((uint8_t *)deliveries)[id] += count;
+}
+
+TEST_F_TIMEOUT(lib, a_million_timers_are_each_delivered_once, SLOW_TEST_S)
+{
+	/* Under emulation the full million is left to the engine that runs nowhere else. */
+	bool in_full = !in_guest() || (variant->engine == KTWHEEL_ENGINE_KERNEL && !variant->flags &&
+				       !on_checker_kernel());
+	const int timers = in_full ? 1000000 : 20000;
+	static uint8_t deliveries[1000000];
+	int delivered = 0;
+
+	for (int id = 0; id < timers; id++)
+		ASSERT_EQ(0, ktwheel_add(self->wheel, id, id % 64 * MSEC, count_delivery, deliveries));
+	while (delivered < timers) {
+		int ran = ktwheel_dispatch(self->wheel, PATIENCE_MS);
+
+		ASSERT_GT(ran, 0);
+		delivered += ran;
+	}
+	EXPECT_EQ(0, drain_after(self->wheel, 64 * MSEC));
+	for (int id = 0; id < timers; id++)
+		ASSERT_EQ(1, deliveries[id]);
+}
+
+FIXTURE(fast_path) {
+	struct ktwheel *wheel;
+	int ioctls;
+	int64_t counted;
+};
+
+FIXTURE_VARIANT(fast_path) {};
+FIXTURE_VARIANT_ADD(fast_path, kernel) {};
+
+FIXTURE_SETUP(fast_path)
+{
+	REQUIRE_DEVICE();
+	REQUIRE_COUNTED_TIME();
+	ASSERT_EQ(0, ktwheel_open(&self->wheel, &OPTIONS(.engine = KTWHEEL_ENGINE_KERNEL)));
+	self->ioctls = syscall_counter_open(SYS_ioctl);
+	ASSERT_GE(self->ioctls, 0);
+}
+
+FIXTURE_TEARDOWN(fast_path)
+{
+	ktwheel_close(self->wheel);
+}
+
+/* Since the last call. An ioctl is the only system call that changes a timer. */
+static int64_t new_ioctls(FIXTURE_DATA(fast_path) *self)
+{
+	int64_t before = self->counted;
+
+	self->counted = syscall_counter_read(self->ioctls);
+	return self->counted - before;
+}
+
+TEST_F_TIMEOUT(fast_path, refreshes_keep_100000_timers_alive_with_no_system_call, SLOW_TEST_S)
+{
+	enum { EACH_KIND = 50000 };
+	static struct ktwheel_timer *timers[EACH_KIND];
+	const int timeout_ms = on_checker_kernel() ? 60000 : 2000;
+
+	for (int i = 0; i < EACH_KIND; i++) {
+		ASSERT_EQ(0, ktwheel_add(self->wheel, i, timeout_ms * MSEC, NULL, NULL));
+		ASSERT_EQ(0, ktwheel_timer_new(&timers[i], self->wheel, i, NULL, NULL, NULL));
+		ASSERT_EQ(0, ktwheel_timer_start(timers[i], timeout_ms * MSEC));
+	}
+	ASSERT_GE(new_ioctls(self), 2 * EACH_KIND);
+
+	for (int round = 0; round < 5; round++) {
+		for (int i = 0; i < EACH_KIND; i++) {
+			ASSERT_EQ(0, ktwheel_refresh(self->wheel, i));
+			ASSERT_EQ(0, ktwheel_timer_refresh(timers[i]));
+		}
+		ASSERT_FALSE(readable(self->wheel, timeout_ms * 2 / 3));
+	}
+	EXPECT_EQ(0, new_ioctls(self));
+	EXPECT_EQ(0, fdinfo(ktwheel_fd(self->wheel), "fired"));
+	EXPECT_EQ(2 * EACH_KIND, fdinfo(ktwheel_fd(self->wheel), "armed"));
+	EXPECT_GE(fdinfo(ktwheel_fd(self->wheel), "refiled"), 2 * 2 * EACH_KIND);
+}
+
+TEST_F(fast_path, a_deadline_for_each_request_costs_no_system_call)
+{
+	enum { IN_FLIGHT = 64, REQUESTS = 20000 };
+	static const uint64_t timeouts[] = { 5 * SEC, 30 * SEC, HOUR, 2 * SEC };
+
+	for (uint64_t id = 0; id < REQUESTS; id++) {
+		if (id >= IN_FLIGHT)
+			ASSERT_EQ(0, ktwheel_cancel(self->wheel, id - IN_FLIGHT));
+		ASSERT_EQ(0, ktwheel_add(self->wheel, id, timeouts[id % ARRAY_SIZE(timeouts)], NULL,
+					 NULL));
+		if (id == IN_FLIGHT - 1)
+			ASSERT_GE(new_ioctls(self), IN_FLIGHT);
+	}
+	EXPECT_EQ(0, new_ioctls(self));
+}
+
+TEST_F(fast_path, stopping_and_alternating_between_timeouts_cost_no_system_call)
+{
+	struct ktwheel_timer *timer;
+
+	ASSERT_EQ(0, ktwheel_timer_new(&timer, self->wheel, 0, NULL, NULL, NULL));
+	ASSERT_EQ(0, ktwheel_timer_start(timer, 5 * SEC));
+	ASSERT_GE(new_ioctls(self), 1);
+	for (int i = 0; i < 1000; i++) {
+		ASSERT_EQ(0, ktwheel_timer_start(timer, 60 * SEC));
+		ASSERT_EQ(0, ktwheel_timer_start(timer, 5 * SEC));
+		ASSERT_EQ(0, ktwheel_timer_stop(timer));
+	}
+	EXPECT_EQ(0, new_ioctls(self));
+}
+
+TEST_F(fast_path, start_many_makes_few_system_calls)
+{
+	enum { COUNT = 5000 };
+	static struct ktwheel_timer *timers[COUNT];
+	static uint64_t times[COUNT];
+
+	for (int i = 0; i < COUNT; i++) {
+		ASSERT_EQ(0, ktwheel_timer_new(&timers[i], self->wheel, i, NULL, NULL, NULL));
+		times[i] = HOUR;
+	}
+	new_ioctls(self);
+	ASSERT_EQ(0, ktwheel_timer_start_many(self->wheel, timers, times, COUNT, 0));
+	EXPECT_LE(new_ioctls(self), COUNT / 50);
+	EXPECT_EQ(COUNT, fdinfo(ktwheel_fd(self->wheel), "armed"));
+}
+
+TEST_F(fast_path, without_the_shared_word_each_refresh_is_a_system_call)
+{
+	ktwheel_close(self->wheel);
+	ASSERT_EQ(0, ktwheel_open(&self->wheel, &OPTIONS(.engine = KTWHEEL_ENGINE_KERNEL,
+							 .flags = KTWHEEL_NO_SHARED_WORD)));
+	ASSERT_EQ(0, ktwheel_add(self->wheel, 7, HOUR, NULL, NULL));
+	new_ioctls(self);
+	for (int i = 0; i < 100; i++)
+		ASSERT_EQ(0, ktwheel_refresh(self->wheel, 7));
+	EXPECT_EQ(100, new_ioctls(self));
+}
+
+TEST_HARNESS_MAIN
