@@ -208,7 +208,8 @@ TEST_F(lib, shared_ids_each_end_once_and_are_released_once)
 	ASSERT_GE(drain_after(self->wheel, MSEC), 0);
 	EXPECT_GT(race.fired, 0);
 	EXPECT_GT(race.stopped, 0);
-	EXPECT_EQ(race.started, race.fired + race.stopped);
+	/* Less, if one synchronous cancel also ended a timer that was set while it waited. */
+	EXPECT_LE(race.fired + race.stopped, race.started);
 	EXPECT_EQ(race.started, race.released);
 	EXPECT_EQ(0, race.errors);
 }

@@ -12,6 +12,8 @@ example-flags = $(if $(call example-package,$@),$(shell pkg-config $(1) $(call e
 EXAMPLES := $(patsubst userlib/%.c,$(BUILD)/%,$(wildcard userlib/examples/*.c))
 LIBC_EXAMPLES := $(foreach program,$(EXAMPLES),$(if $(call example-package,$(program)),,$(program)))
 
+USERLIB += $(LIBC_EXAMPLES)
+
 examples: $(EXAMPLES)
 .PHONY: examples
 

@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# The examples' tests: on the user engine natively, and on the module in a guest.
+
+EXAMPLE_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/examples/*_test.c))
+
+$(EXAMPLE_TESTS): $(call objects,tests/demo/child.c) | $(EXAMPLES) $(BUILD)/tests/echo-client \
+		  $(BUILD)/lib/libktwheel.so.$(VERSION)
+
+TEST_PACKAGES += curl python3 pkgconf libuv1-dev libevent-dev liburing-dev libmicrohttpd-dev
+NATIVE_TESTS += $(EXAMPLE_TESTS)
+# Again without sanitizers, for Python.
+PLAIN_TESTS += $(BUILD)/tests/examples/example_loops_test
+PLAIN_TESTS += $(if $(wildcard README.md),tests/examples/example_readme_test.sh)
+GUEST_TESTS += $(EXAMPLE_TESTS)
+GUEST_FILES += $(EXAMPLES) $(BUILD)/tests/echo-client /usr/bin/curl

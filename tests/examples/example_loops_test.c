@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The examples that need no network: each event loop, hello and the manual clock. */
+#include "examples.h"
+
+#define IDLE_NS		(500 * MSEC)
+#define GAP_NS		(150 * MSEC)
+#define LINES		5
+
+/* Sends lines for longer than the timeout. Returns false if the machine stalled meanwhile. */
+static bool keep_busy(struct __test_metadata *_metadata, struct child *child, uint64_t *sent_ns)
+{
+	for (int i = 0; i < LINES; i++) {
+		uint64_t previous_ns = *sent_ns;
+		const char *line;
+
+		sleep_ns(i ? GAP_NS : 0);
+		*sent_ns = now_ns();
+		ASSERT_EQ(5, write(child->input, "busy\n", 5));
+		line = child_line(child);
+		if (i && now_ns() - previous_ns >= IDLE_NS)
+			return false;
+		ASSERT_STREQ("busy", line);
+	}
+	return true;
+}
+
+/* It must say "idle" once at the start, not while it is fed, and once more afterwards. */
+static void check_idle_watch(struct __test_metadata *_metadata, char *const argv[])
+{
+	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+		uint64_t sent_ns = now_ns();
+		struct child child;
+
+		child_start(&child, argv);
+		ASSERT_STREQ("idle", child_line(&child));
+		EXPECT_GE(now_ns() - sent_ns, IDLE_NS);
+		if (keep_busy(_metadata, &child, &sent_ns)) {
+			ASSERT_STREQ("idle", child_line(&child));
+			EXPECT_TOOK(sent_ns, IDLE_NS);
+			EXPECT_EQ(0, child_finish(&child, 0));
+			return;
+		}
+		child_finish(&child, SIGKILL);
+	}
+	ASSERT_TRUE(false)
+		TH_LOG("lines were not copied in time, in any attempt");
+}
+
+#define TEST_LOOP(name)								\
+TEST_EXAMPLE(name##_reports_idle_input)						\
+{										\
+	check_idle_watch(_metadata, (char *[]) { built("examples/" #name), NULL });	\
+}
+
+TEST_LOOP(epoll_fd)
+TEST_LOOP(epoll_timeout)
+TEST_LOOP(thread)
+TEST_LOOP(libuv)
+TEST_LOOP(libevent)
+TEST_LOOP(io_uring)
+
+TEST(asyncio_reports_idle_input)
+{
+	SKIP_UNLESS(!in_guest(), "the guest has no Python");
+#ifdef __SANITIZE_ADDRESS__
+	SKIP_TEST("Python cannot load a sanitized library");
+#endif
+	setenv("KTWHEEL_ENGINE", "user", 1);
+	setenv("LD_LIBRARY_PATH", built("lib"), 1);
+	check_idle_watch(_metadata, (char *[]) { "userlib/examples/asyncio_loop.py", NULL });
+}
+
+TEST_EXAMPLE(hello_times_out_the_requests_that_were_not_cancelled)
+{
+	uint64_t start = now_ns();
+
+	child_start(&self->child, (char *[]) { built("examples/hello"), NULL });
+	EXPECT_STREQ("request 1 timed out", child_line(&self->child));
+	EXPECT_STREQ("request 3 timed out", child_line(&self->child));
+	EXPECT_STREQ("", child_line(&self->child));
+	EXPECT_TOOK(start, 300 * MSEC);
+	EXPECT_EQ(0, child_finish(&self->child, 0));
+}
+
+TEST_EXAMPLE(manual_clock_expires_the_session_an_hour_after_its_refresh)
+{
+	child_start(&self->child, (char *[]) { built("examples/manual_clock"), NULL });
+	EXPECT_STREQ("session expired at minute 105", child_line(&self->child));
+	EXPECT_STREQ("", child_line(&self->child));
+	EXPECT_EQ(0, child_finish(&self->child, 0));
+}
+
+TEST_HARNESS_MAIN

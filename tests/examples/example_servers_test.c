@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The echo and HTTP servers, against clients that behave and clients that stall. */
+#include <arpa/inet.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include "examples.h"
+
+#define HTTP_IDLE_NS	(400 * MSEC)
+#define HTTP_REQUEST_NS	(800 * MSEC)
+
+static int connect_to(uint16_t port)
+{
+	struct sockaddr_in address = {
+		.sin_family = AF_INET,
+		.sin_addr.s_addr = htonl(INADDR_LOOPBACK),
+		.sin_port = htons(port),
+	};
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	return connect(fd, (struct sockaddr *)&address, sizeof(address)) ? -1 : fd;
+}
+
+static bool say(int fd, const char *text)
+{
+	return send(fd, text, strlen(text), MSG_NOSIGNAL) == (ssize_t)strlen(text);
+}
+
+/* All that the server sends before it closes the connection. */
+static const char *rest_of(int fd)
+{
+	static char text[1024];
+	ssize_t size = recv(fd, text, sizeof(text) - 1, MSG_WAITALL);
+
+	text[size < 0 ? 0 : size] = '\0';
+	close(fd);
+	return text;
+}
+
+static uint16_t start_echo(struct child *server, char *idle_ms)
+{
+	child_start(server, (char *[]) { built("examples/echo"), "0", idle_ms, NULL });
+	return child_port(server);
+}
+
+TEST_EXAMPLE(echo_closes_only_the_silent_connections)
+{
+	char *idle_ms = in_guest() && !time_is_counted() ? "5000" : "2500";
+	struct child client;
+	char port[8];
+
+	snprintf(port, sizeof(port), "%u", start_echo(&self->child, idle_ms));
+	child_start(&client, (char *[]) { built("tests/echo-client"), port, idle_ms, "30", NULL });
+	while (*child_line(&client))
+		TH_LOG("%s", client.line);
+	EXPECT_EQ(0, child_finish(&client, 0));
+	EXPECT_EQ(0, child_finish(&self->child, SIGTERM));
+}
+
+TEST_EXAMPLE(echo_loses_nothing_when_the_client_is_slow_to_read)
+{
+	enum { BYTE_CYCLE = 251 };
+	int fd = connect_to(start_echo(&self->child, "100000"));
+	struct pollfd room = { .fd = fd, .events = POLLOUT };
+	static uint8_t pattern[257 * BYTE_CYCLE], buffer[256 * BYTE_CYCLE];
+	size_t sent = 0;
+	ssize_t size;
+
+	for (size_t i = 0; i < sizeof(pattern); i++)
+		pattern[i] = i % BYTE_CYCLE;
+	/* Until the server, with nowhere to send, has stopped reading. */
+	while (poll(&room, 1, 200) == 1) {
+		size = send(fd, pattern + sent % BYTE_CYCLE, sizeof(buffer), MSG_DONTWAIT);
+		ASSERT_GT(size, 0);
+		sent += size;
+	}
+	for (size_t received = 0; received < sent; received += size) {
+		size = recv(fd, buffer, sizeof(buffer), 0);
+		ASSERT_GT(size, 0);
+		ASSERT_EQ(0, memcmp(buffer, pattern + received % BYTE_CYCLE, size));
+	}
+	EXPECT_EQ(0, child_finish(&self->child, SIGINT));
+}
+
+TEST_EXAMPLE(echo_outlasts_a_shortage_of_descriptors)
+{
+	struct rlimit few = { 12, 12 };
+	uint16_t port = start_echo(&self->child, "200");
+	int fds[12];
+
+	ASSERT_EQ(0, prlimit(self->child.pid, RLIMIT_NOFILE, &few, NULL));
+	for (size_t i = 0; i < ARRAY_SIZE(fds); i++) {
+		fds[i] = connect_to(port);
+		ASSERT_GE(fds[i], 0);
+	}
+	ASSERT_TRUE(say(fds[ARRAY_SIZE(fds) - 1], "last"));
+	EXPECT_STREQ("last", rest_of(fds[ARRAY_SIZE(fds) - 1]));
+	EXPECT_EQ(0, child_finish(&self->child, SIGTERM));
+}
+
+TEST_EXAMPLE(echo_refuses_a_bad_command_line)
+{
+	EXPECT_EQ(0, start_echo(&self->child, "5s"));
+	EXPECT_EQ(2, WEXITSTATUS(child_finish(&self->child, 0)));
+}
+
+static uint16_t start_http(struct child *server)
+{
+	child_start(server, (char *[]) { built("examples/http"), NULL });
+	return child_port(server);
+}
+
+/* Returns whether curl got two answers on one connection, the second to a request with a body. */
+static bool curl_is_served(uint16_t port)
+{
+	struct child curl;
+	char url[32];
+	bool served;
+
+	snprintf(url, sizeof(url), "http://127.0.0.1:%u/", port);
+	child_start(&curl, (char *[]) {
+		"curl", "-q", "-sS", "--noproxy", "*", url, "--next",
+		"--noproxy", "*", "--data", "body", "--write-out", "%{num_connects}\\n", url, NULL
+	});
+	served = !strcmp(child_line(&curl), "hello") && !strcmp(child_line(&curl), "hello") &&
+		 !strcmp(child_line(&curl), "0");
+	return !child_finish(&curl, 0) && served;
+}
+
+TEST_EXAMPLE(http_serves_curl)
+{
+	uint16_t port = start_http(&self->child);
+	int attempt = 0;
+
+	while (!curl_is_served(port))
+		ASSERT_LT(++attempt, ATTEMPTS);
+}
+
+TEST_EXAMPLE(http_closes_a_connection_that_sends_nothing)
+{
+	uint16_t port = start_http(&self->child);
+	uint64_t start = now_ns();
+
+	EXPECT_STREQ("", rest_of(connect_to(port)));
+	EXPECT_TOOK(start, HTTP_IDLE_NS);
+	EXPECT_STREQ("idle deadline passed", child_line(&self->child));
+}
+
+/* Connects and sends @request, soon enough to have beaten the idle deadline. */
+static int begin_request(uint16_t port, const char *request, uint64_t *start)
+{
+	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+		int fd;
+
+		*start = now_ns();
+		fd = connect_to(port);
+		if (say(fd, request) && now_ns() - *start < HTTP_IDLE_NS)
+			return fd;
+		close(fd);
+	}
+	return -1;
+}
+
+TEST_EXAMPLE(http_closes_a_kept_alive_connection_once_idle)
+{
+	uint64_t start;
+	int fd = begin_request(start_http(&self->child), "GET / HTTP/1.1\r\nHost: a\r\n\r\n", &start);
+
+	EXPECT_TRUE(strstr(rest_of(fd), "\r\n\r\nhello\n"));
+	EXPECT_TOOK(start, HTTP_IDLE_NS);
+	EXPECT_STREQ("idle deadline passed", child_line(&self->child));
+}
+
+TEST_EXAMPLE(http_cuts_off_a_request_that_stalls)
+{
+	static const char half_sent[] = "POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\nhalf";
+	uint64_t start;
+	int fd = begin_request(start_http(&self->child), half_sent, &start);
+
+	EXPECT_STREQ("", rest_of(fd));
+	EXPECT_TOOK(start, HTTP_REQUEST_NS);
+	EXPECT_STREQ("request deadline passed", child_line(&self->child));
+}
+
+TEST_EXAMPLE(http_cuts_off_a_request_that_trickles)
+{
+	uint64_t start;
+	struct pollfd closed = {
+		.fd = begin_request(start_http(&self->child), "GET / HTTP/1.1\r\nSlow: ", &start),
+		.events = POLLIN,
+	};
+
+	while (!poll(&closed, 1, 100))
+		say(closed.fd, "z");
+	EXPECT_STREQ("", rest_of(closed.fd));
+	EXPECT_TOOK(start, HTTP_REQUEST_NS);
+	EXPECT_STREQ("request deadline passed", child_line(&self->child));
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Running an example on each engine. A stall of this machine can make a correct timeout look
+ * like a wrong one, so a test that detects one tries again.
+ */
+#ifndef KTWHEEL_TEST_EXAMPLES_H
+#define KTWHEEL_TEST_EXAMPLES_H
+
+#include <limits.h>
+
+#include "../demo/child.h"
+#include "../kselftest/machine.h"
+
+#define ATTEMPTS	5
+#define TIMEOUT_S	120
+
+FIXTURE(example) {
+	struct child child;
+};
+
+FIXTURE_VARIANT(example) {
+	const char *engine;
+};
+
+FIXTURE_VARIANT_ADD(example, kernel) { "kernel" };
+FIXTURE_VARIANT_ADD(example, user) { "user" };
+
+FIXTURE_SETUP(example)
+{
+	if (!strcmp(variant->engine, "kernel"))
+		REQUIRE_DEVICE();
+	else
+		SKIP_UNLESS(!in_guest(), "the user engine is tested outside the guest");
+	setenv("KTWHEEL_ENGINE", variant->engine, 1);
+}
+
+FIXTURE_TEARDOWN(example)
+{
+}
+
+#define TEST_EXAMPLE(name)	TEST_F_TIMEOUT(example, name, TIMEOUT_S)
+
+/* The path of something that make built. It lasts until the next call. */
+static inline char *built(const char *name)
+{
+	static char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s", getenv("BUILD") ?: "build", name);
+	return path;
+}
+
+/* Checks the time that a timeout took: never too short, and in counted time not much longer. */
+#define EXPECT_TOOK(start_ns, timeout_ns) do {					\
+	uint64_t took = now_ns() - (start_ns);					\
+										\
+	EXPECT_GE(took, timeout_ns);						\
+	if (time_is_counted() && !on_checker_kernel())				\
+		EXPECT_LE(took, (timeout_ns) + 50 * MSEC);			\
+} while (0)
+
+#endif /* KTWHEEL_TEST_EXAMPLES_H */
