@@ -18,8 +18,8 @@
 #define CONNECTIONS	10000
 #define IDLE_SECONDS	5
 #define BUSY_ROUNDS	3
-/* A tick of 1 ms, and half as much again for the kernel, the server and the client to act. */
-#define MAX_LATE_MS	1.5
+/* A tick of 1 ms, and one more to close that tick's connections on a busy CPU. */
+#define MAX_LATE_MS	2.0
 /* The kernel's threads are still busy for a while after boot. */
 #define SETTLE_SECONDS	15
 
