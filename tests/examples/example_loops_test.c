@@ -25,13 +25,13 @@ static bool keep_busy(struct __test_metadata *_metadata, struct child *child, ui
 }
 
 /* It must say "idle" once at the start, not while it is fed, and once more afterwards. */
-static void check_idle_watch(struct __test_metadata *_metadata, char *const argv[])
+static void check_idle_watch(struct __test_metadata *_metadata, char *program)
 {
 	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
 		uint64_t sent_ns = now_ns();
 		struct child child;
 
-		child_start(&child, argv);
+		child_start(&child, (char *[]) { program, NULL });
 		ASSERT_STREQ("idle", child_line(&child));
 		EXPECT_GE(now_ns() - sent_ns, IDLE_NS);
 		if (keep_busy(_metadata, &child, &sent_ns)) {
@@ -46,18 +46,35 @@ static void check_idle_watch(struct __test_metadata *_metadata, char *const argv
 		TH_LOG("lines were not copied in time, in any attempt");
 }
 
-#define TEST_LOOP(name)								\
-TEST_EXAMPLE(name##_reports_idle_input)						\
-{										\
-	check_idle_watch(_metadata, (char *[]) { built("examples/" #name), NULL });	\
+TEST_EXAMPLE(epoll_fd_reports_idle_input)
+{
+	check_idle_watch(_metadata, built("examples/epoll_fd"));
 }
 
-TEST_LOOP(epoll_fd)
-TEST_LOOP(epoll_timeout)
-TEST_LOOP(thread)
-TEST_LOOP(libuv)
-TEST_LOOP(libevent)
-TEST_LOOP(io_uring)
+TEST_EXAMPLE(epoll_timeout_reports_idle_input)
+{
+	check_idle_watch(_metadata, built("examples/epoll_timeout"));
+}
+
+TEST_EXAMPLE(thread_reports_idle_input)
+{
+	check_idle_watch(_metadata, built("examples/thread"));
+}
+
+TEST_EXAMPLE(libuv_reports_idle_input)
+{
+	check_idle_watch(_metadata, built("examples/libuv"));
+}
+
+TEST_EXAMPLE(libevent_reports_idle_input)
+{
+	check_idle_watch(_metadata, built("examples/libevent"));
+}
+
+TEST_EXAMPLE(io_uring_reports_idle_input)
+{
+	check_idle_watch(_metadata, built("examples/io_uring"));
+}
 
 TEST(asyncio_reports_idle_input)
 {
@@ -67,7 +84,7 @@ TEST(asyncio_reports_idle_input)
 #endif
 	setenv("KTWHEEL_ENGINE", "user", 1);
 	setenv("LD_LIBRARY_PATH", built("lib"), 1);
-	check_idle_watch(_metadata, (char *[]) { "userlib/examples/asyncio_loop.py", NULL });
+	check_idle_watch(_metadata, "userlib/examples/asyncio_loop.py");
 }
 
 TEST_EXAMPLE(hello_times_out_the_requests_that_were_not_cancelled)

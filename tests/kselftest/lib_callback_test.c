@@ -2,12 +2,9 @@
 /* What a callback may do to its own timer and to others, and when the release runs. */
 #include "lib_fixture.h"
 
-#define CALLBACK(name) \
-	static void name(struct ktwheel *wheel, uint64_t id, uint64_t count, void *arg)
-
 /* Records the call, and the result of @action, in which "probe" names the argument. */
 #define PROBED_CALLBACK(name, action)						\
-CALLBACK(name)									\
+static void name(struct ktwheel *wheel, uint64_t id, uint64_t count, void *arg)	\
 {										\
 	struct probe *probe = arg;						\
 										\
@@ -45,7 +42,7 @@ TEST_F(lib, claimed_one_shot_cannot_be_cancelled)
 
 TEST_F(lib, periodic_callback_ends_its_own_timer_and_is_released_after)
 {
-	ktwheel_fn *const endings[] = { cancel_own_id, cancel_own_id_sync, replace_own_id };
+	ktwheel_fn * const endings[] = { cancel_own_id, cancel_own_id_sync, replace_own_id };
 
 	for (size_t id = 0; id < ARRAY_SIZE(endings); id++) {
 		struct probe probe = {};
@@ -123,7 +120,7 @@ struct pair {
 	int result;
 };
 
-CALLBACK(act_on_the_other)
+static void act_on_the_other(struct ktwheel *wheel, uint64_t id, uint64_t count, void *arg)
 {
 	struct pair *pair = arg;
 

@@ -56,7 +56,7 @@ FIXTURE_TEARDOWN(fast_path)
 }
 
 /* Since the last call. An ioctl is the only system call that changes a timer. */
-static int64_t new_ioctls(FIXTURE_DATA(fast_path) *self)
+static int64_t new_ioctls(FIXTURE_DATA(fast_path) * self)
 {
 	int64_t before = self->counted;
 
