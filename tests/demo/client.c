@@ -27,7 +27,8 @@ int main(int argc, char **argv)
 	if (argc != 4)
 		errx(2, "usage: echo-client PORT IDLE_MS CONNECTIONS");
 	load_connect(&load, positive(argv[1], UINT16_MAX),
-		     positive(argv[2], INT32_MAX) * UINT64_C(1000000), positive(argv[3], UINT16_MAX));
+		     positive(argv[2], INT32_MAX) * UINT64_C(1000000),
+		     positive(argv[3], UINT16_MAX));
 	load_go_silent(&load);
 	return !load_report(&load);
 }

@@ -106,7 +106,7 @@ int main(int argc, char **argv)
 		errx(2, "usage: demo ECHO_SERVER");
 	snprintf(idle_ms, sizeof(idle_ms), "%d", IDLE_SECONDS * 1000);
 	setenv("KTWHEEL_ENGINE", "kernel", 1);
-	printf("An epoll echo server on /dev/ktwheel, with an idle timeout of %d s\n", IDLE_SECONDS);
+	printf("An epoll echo server on /dev/ktwheel, with a %d s idle timeout\n", IDLE_SECONDS);
 	child_start(&server, (char *[]) { argv[1], "0", idle_ms, NULL });
 	run_load(&load, &server, &phases);
 

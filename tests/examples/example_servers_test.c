@@ -131,10 +131,11 @@ static bool curl_is_served(uint16_t port)
 TEST_EXAMPLE(http_serves_curl)
 {
 	uint16_t port = start_http(&self->child);
-	int attempt = 0;
+	bool served = false;
 
-	while (!curl_is_served(port))
-		ASSERT_LT(++attempt, ATTEMPTS);
+	for (int attempt = 0; attempt < ATTEMPTS && !served; attempt++)
+		served = curl_is_served(port);
+	EXPECT_TRUE(served);
 }
 
 TEST_EXAMPLE(http_closes_a_connection_that_sends_nothing)
@@ -164,8 +165,9 @@ static int begin_request(uint16_t port, const char *request, uint64_t *start)
 
 TEST_EXAMPLE(http_closes_a_kept_alive_connection_once_idle)
 {
+	static const char whole[] = "GET / HTTP/1.1\r\nHost: a\r\n\r\n";
 	uint64_t start;
-	int fd = begin_request(start_http(&self->child), "GET / HTTP/1.1\r\nHost: a\r\n\r\n", &start);
+	int fd = begin_request(start_http(&self->child), whole, &start);
 
 	EXPECT_TRUE(strstr(rest_of(fd), "\r\n\r\nhello\n"));
 	EXPECT_TOOK(start, HTTP_IDLE_NS);
@@ -174,9 +176,9 @@ TEST_EXAMPLE(http_closes_a_kept_alive_connection_once_idle)
 
 TEST_EXAMPLE(http_cuts_off_a_request_that_stalls)
 {
-	static const char half_sent[] = "POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\nhalf";
+	static const char half[] = "POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\nhalf";
 	uint64_t start;
-	int fd = begin_request(start_http(&self->child), half_sent, &start);
+	int fd = begin_request(start_http(&self->child), half, &start);
 
 	EXPECT_STREQ("", rest_of(fd));
 	EXPECT_TOOK(start, HTTP_REQUEST_NS);

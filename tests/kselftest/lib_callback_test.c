@@ -169,7 +169,8 @@ static int free_and_reuse_timer(struct ktwheel *wheel, struct pair *pair, uint64
 TEST_F(lib, buffered_record_of_a_changed_id_is_dropped)
 {
 	struct pair pairs[] = {
-		{ .action = cancel_id }, { .action = cancel_and_reuse_id }, { .action = replace_id },
+		{ .action = cancel_id }, { .action = cancel_and_reuse_id },
+		{ .action = replace_id },
 	};
 
 	for (struct pair *pair = pairs; pair < pairs + ARRAY_SIZE(pairs); pair++) {

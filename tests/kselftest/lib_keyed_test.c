@@ -24,7 +24,7 @@ TEST_F(lib, add_fires_once_and_not_early)
 
 TEST_F(lib, any_64_bits_are_an_id)
 {
-	static const uint64_t ids[] = { 0, 1, 1ULL << 32, (1ULL << 32) + 1, 1ULL << 63, UINT64_MAX };
+	static const uint64_t ids[] = { 0, 1, 1ULL << 32, 1ULL << 32 | 1, 1ULL << 63, UINT64_MAX };
 	struct probe probes[ARRAY_SIZE(ids)] = {};
 
 	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
@@ -174,7 +174,7 @@ TEST_F(lib, query_reports_the_setting)
 
 TEST_F(lib, huge_timeouts_saturate_and_stay_pending)
 {
-	static const uint64_t timeouts[] = { KTWHEEL_NEVER, KTWHEEL_NEVER - 1, 1ULL << 63, INT64_MAX };
+	static const uint64_t timeouts[] = { KTWHEEL_NEVER, UINT64_MAX - 1, 1ULL << 63, INT64_MAX };
 
 	for (size_t id = 0; id < ARRAY_SIZE(timeouts); id++) {
 		ASSERT_EQ(0, ktwheel_add(self->wheel, id, timeouts[id], NULL, NULL));
@@ -270,7 +270,8 @@ TEST_F(lib, every_id_is_found_while_the_table_grows)
 			ASSERT_EQ(0, ktwheel_cancel(self->wheel, i / 4 << spread));
 	}
 	for (uint64_t i = 0; i < IDS; i++)
-		ASSERT_EQ(i < IDS / 4 ? 0 : HOUR + i, status_of(self->wheel, i << spread).timeout_ns);
+		ASSERT_EQ(i < IDS / 4 ? 0 : HOUR + i,
+			  status_of(self->wheel, i << spread).timeout_ns);
 }
 
 TEST_HARNESS_MAIN

@@ -123,7 +123,8 @@ static inline int subject_apply(struct subject *subject, const struct operation 
 
 	if (op->id < KEYS)
 		return subject_apply_keyed(subject, op);
-	if (!*timer && ktwheel_timer_new(timer, subject->wheel, op->id, subject_fired, subject, NULL))
+	if (!*timer &&
+	    ktwheel_timer_new(timer, subject->wheel, op->id, subject_fired, subject, NULL))
 		return -ENOMEM;
 
 	switch (op->verb) {

@@ -133,7 +133,8 @@ FIXTURE_TEARDOWN(differential)
 static bool near_a_deadline(uint64_t time)
 {
 	for (int id = 0; id < IDS; id++)
-		if (model_due(&model[id], time - CLEARANCE) != model_due(&model[id], time + CLEARANCE))
+		if (model_due(&model[id], time - CLEARANCE) !=
+		    model_due(&model[id], time + CLEARANCE))
 			return true;
 	return false;
 }
@@ -141,18 +142,18 @@ static bool near_a_deadline(uint64_t time)
 TEST_F_TIMEOUT(differential, both_engines_give_the_same_results_and_expiries, 3600)
 {
 	const unsigned int seed = env_number("KTWHEEL_TEST_SEED", 1);
-	const int steps = 600, time_bits = 34;
+	const int steps = 600, bits = 34;
 	uint64_t now = now_ns(), delivered = 0;
 
 	srandom(seed);
 	for (int step = 0; step < steps; step++) {
-		now += random_time(DIFFERENTIAL_TICK, time_bits - 3);
+		now += random_time(DIFFERENTIAL_TICK, bits - 3);
 		while (near_a_deadline(now))
 			now += DIFFERENTIAL_TICK;
 		sleep_until(now);
 
 		for (int i = 0; i < 3; i++) {
-			struct operation op = random_operation(CLEARANCE, 12 * CLEARANCE, time_bits);
+			struct operation op = random_operation(CLEARANCE, 12 * CLEARANCE, bits);
 			int result = subject_apply(&reference, &op);
 
 			ASSERT_EQ(result, subject_apply(&subject, &op))

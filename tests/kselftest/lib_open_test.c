@@ -105,7 +105,7 @@ TEST_F(lib, options_of_a_newer_header_work_unless_they_ask_for_more)
 
 TEST(engine_name_is_read_as_people_type_it)
 {
-	static const char *const names[] = { "user", "USER", "User", " user ", "user\r", "\tuser\r\n" };
+	static const char *const names[] = { "user", "USER", " User ", "user\r", "\tuser\r\n" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		EXPECT_EQ(KTWHEEL_ENGINE_USER, engine_named(names[i]));
@@ -132,7 +132,8 @@ TEST(manual_clock_implies_the_user_engine)
 	EXPECT_EQ(KTWHEEL_ENGINE_USER, ENGINE_FOR(.clock = KTWHEEL_CLOCK_MANUAL));
 	EXPECT_EQ(KTWHEEL_ENGINE_USER,
 		  ENGINE_FOR(.clock = KTWHEEL_CLOCK_MANUAL, .engine = KTWHEEL_ENGINE_AUTO));
-	EXPECT_EQ(-EINVAL, ENGINE_FOR(.clock = KTWHEEL_CLOCK_MANUAL, .engine = KTWHEEL_ENGINE_KERNEL));
+	EXPECT_EQ(-EINVAL,
+		  ENGINE_FOR(.clock = KTWHEEL_CLOCK_MANUAL, .engine = KTWHEEL_ENGINE_KERNEL));
 }
 
 /* Leaves this process alone with an empty /dev. */

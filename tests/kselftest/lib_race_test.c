@@ -143,7 +143,7 @@ static void *dispatch_until_over(void *unused)
 	return NULL;
 }
 
-static void count_in_place(struct ktwheel *wheel, uint64_t id, uint64_t count, void *calls)
+static void count_call(struct ktwheel *wheel, uint64_t id, uint64_t count, void *calls)
 {
 	++*(atomic_int *)calls;
 	race.fired++;
@@ -156,7 +156,7 @@ TEST_F(lib, several_dispatchers_deliver_each_timer_once)
 
 	start_threads(self->wheel, dispatch_until_over);
 	for (int id = 0; id < TIMERS; id++)
-		tally(ktwheel_add(self->wheel, id, id % 8 * MSEC, count_in_place, &calls[id]), NULL, 0);
+		EXPECT_EQ(0, ktwheel_add(self->wheel, id, id % 8 * MSEC, count_call, &calls[id]));
 	EXPECT_TRUE(reaches(&race.fired, TIMERS));
 	join_threads();
 	for (int id = 0; id < TIMERS; id++)

@@ -5,7 +5,7 @@
 
 #define SLOW_TEST_S	900
 
-static void count_delivery(struct ktwheel *wheel, uint64_t id, uint64_t count, void *deliveries)
+static void count_call(struct ktwheel *wheel, uint64_t id, uint64_t count, void *deliveries)
 {
 	((uint8_t *)deliveries)[id] += count;
 }
@@ -13,14 +13,15 @@ static void count_delivery(struct ktwheel *wheel, uint64_t id, uint64_t count, v
 TEST_F_TIMEOUT(lib, a_million_timers_are_each_delivered_once, SLOW_TEST_S)
 {
 	/* Under emulation the full million is left to the engine that runs nowhere else. */
-	bool in_full = !in_guest() || (variant->engine == KTWHEEL_ENGINE_KERNEL && !variant->flags &&
-				       !on_checker_kernel());
+	bool is_default = variant->engine == KTWHEEL_ENGINE_KERNEL && !variant->flags;
+	bool in_full = !in_guest() || (is_default && !on_checker_kernel());
 	const int timers = in_full ? 1000000 : 20000;
 	static uint8_t deliveries[1000000];
-	int delivered = 0;
+	int delivered = 0, wrong = 0, err = 0;
 
-	for (int id = 0; id < timers; id++)
-		ASSERT_EQ(0, ktwheel_add(self->wheel, id, id % 64 * MSEC, count_delivery, deliveries));
+	for (int id = 0; id < timers && !err; id++)
+		err = ktwheel_add(self->wheel, id, id % 64 * MSEC, count_call, deliveries);
+	ASSERT_EQ(0, err);
 	while (delivered < timers) {
 		int ran = ktwheel_dispatch(self->wheel, PATIENCE_MS);
 
@@ -29,7 +30,8 @@ TEST_F_TIMEOUT(lib, a_million_timers_are_each_delivered_once, SLOW_TEST_S)
 	}
 	EXPECT_EQ(0, drain_after(self->wheel, 64 * MSEC));
 	for (int id = 0; id < timers; id++)
-		ASSERT_EQ(1, deliveries[id]);
+		wrong += deliveries[id] != 1;
+	EXPECT_EQ(0, wrong);
 }
 
 FIXTURE(fast_path) {

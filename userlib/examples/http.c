@@ -47,8 +47,9 @@ static void set_deadline(struct client *client, const char *name, uint64_t timeo
 }
 
 /* A connection that cannot have a deadline is turned away, and has no client. */
-static struct client *new_client(struct ktwheel *wheel, int fd)
+static struct client *new_client(struct ktwheel *wheel, struct MHD_Connection *http)
 {
+	int fd = MHD_get_connection_info(http, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 	struct client *client = malloc(sizeof(*client));
 
 	if (!client || ktwheel_timer_new(&client->timer, wheel, fd, on_deadline, client, free)) {
@@ -71,9 +72,7 @@ static void on_connection(void *wheel, struct MHD_Connection *http, void **conte
 	struct client *client = *context;
 
 	if (event == MHD_CONNECTION_NOTIFY_STARTED) {
-		int fd = MHD_get_connection_info(http, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-
-		*context = new_client(wheel, fd);
+		*context = new_client(wheel, http);
 		set_deadline(*context, "idle", IDLE_NS);
 	} else if (client) {
 		ktwheel_timer_free(client->timer);
