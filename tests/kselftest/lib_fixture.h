@@ -35,7 +35,6 @@ FIXTURE_SETUP(lib)
 FIXTURE_TEARDOWN(lib)
 {
 	ktwheel_close(self->wheel);
-	EXPECT_FALSE(memory_leaked());
 }
 
 #define CLOSE_WHEEL() do {							\

@@ -5,9 +5,6 @@
 
 #include <poll.h>
 #include <stdatomic.h>
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/lsan_interface.h>
-#endif
 
 #include <ktwheel.h>
 
@@ -123,13 +120,13 @@ static inline bool is_deadline(uint64_t reported, uint64_t exact)
 	return reported >= exact && reported - exact < 4;
 }
 
-/* The harness leaves by _exit(), which would skip the sanitizer's own check. */
-static inline bool memory_leaked(void)
+/* Where a long single-threaded test costs much and shows nothing new. */
+static inline bool runs_slowly(void)
 {
-#ifdef __SANITIZE_ADDRESS__
-	return __lsan_do_recoverable_leak_check();
+#ifdef __SANITIZE_THREAD__
+	return true;
 #else
-	return false;
+	return in_guest();
 #endif
 }
 

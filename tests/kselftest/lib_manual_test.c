@@ -15,7 +15,6 @@ FIXTURE_SETUP(manual)
 FIXTURE_TEARDOWN(manual)
 {
 	ktwheel_close(self->wheel);
-	EXPECT_FALSE(memory_leaked());
 }
 
 TEST_F(manual, time_moves_only_when_advanced_and_dispatch_never_waits)

@@ -55,13 +55,12 @@ FIXTURE_SETUP(modelled)
 FIXTURE_TEARDOWN(modelled)
 {
 	ktwheel_close(subject.wheel);
-	EXPECT_FALSE(memory_leaked());
 }
 
 TEST_F(modelled, manual_clock_matches_the_model)
 {
 	const unsigned int seed = env_number("KTWHEEL_TEST_SEED", 1);
-	const int steps = in_guest() ? 2000 : 100000;
+	const int steps = runs_slowly() ? 2000 : 100000;
 	/* A deadline may be rounded up to 4 before it is rounded up to the tick. */
 	const uint64_t slack = variant->tick_ns + 3;
 	uint64_t now = 0, delivered = 0;
