@@ -188,9 +188,18 @@ static int report(const struct ktwheel_cron_error *error)
 			error->message);
 }
 
+/* time() lags by up to a tick, and would offer a second that has just passed. */
+static int64_t now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_REALTIME, &time);
+	return time.tv_sec;
+}
+
 static int run_next(int argc, char **argv)
 {
-	struct request request = { .from.sec = time(NULL), .count = 5 };
+	struct request request = { .from.sec = now(), .count = 5 };
 	struct ktwheel_cron_error error = { .size = sizeof(error) };
 	struct ktwheel_zone *default_zone = NULL;
 	struct ktwheel_schedule *schedule;
@@ -205,7 +214,8 @@ static int run_next(int argc, char **argv)
 	if (ktwheel_schedule_parse(&schedule, request.spec, &error))
 		return report(&error);
 	zone = ktwheel_schedule_zone(schedule);
-	if (ktwheel_zone_open(&default_zone, request.zone, &error))
+	/* A wrong --zone is always an error, but a wrong TZ only if it matters. */
+	if ((request.zone || !zone) && ktwheel_zone_open(&default_zone, request.zone, &error))
 		status = report(&error);
 	else
 		status = print_times(&request, schedule, zone ? zone : default_zone);

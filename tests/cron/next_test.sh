@@ -1,0 +1,79 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# `ktwheel next`: its output, its options and its exit status.
+
+. "$(dirname "$0")/../tap.sh"
+
+next() {
+	"${BUILD:-build}/bin/ktwheel" next "$@"
+}
+
+test_prints_five_local_times_with_offset_and_weekday() {
+	expect_equal "$(TZ=Europe/Berlin next --from @1711670400 '30 2 * * *')" \
+		"2024-03-29T02:30:00+01:00 Fri
+2024-03-30T02:30:00+01:00 Sat
+2024-03-31T03:00:00+02:00 Sun
+2024-04-01T02:30:00+02:00 Mon
+2024-04-02T02:30:00+02:00 Tue"
+}
+
+test_starts_from_now() {
+	local before first
+
+	before=$(date +%s)
+	first=$(next --unix --count 1 '* * * * * *')
+	((before < first && first <= $(date +%s) + 1))
+}
+
+test_the_prefix_overrides_the_zone() {
+	expect_equal "$(next --zone Asia/Tokyo --from @0 --count 1 'TZ=Africa/Monrovia @daily')" \
+		'1970-01-01T00:00:00-00:44:30 Thu'
+	expect_equal "$(TZ=Nowhere next --from @0 --count 1 'TZ=UTC @daily')" \
+		'1970-01-02T00:00:00+00:00 Fri'
+}
+
+test_fractions_of_a_second() {
+	expect_equal "$(next --unix --from @-1 --count 3 '@every 750ms')" $'-0.25\n0.5\n1.25'
+	expect_equal "$(next -z UTC -f @0 -n 1 '@every 1ms')" '1970-01-01T00:00:00.001+00:00 Thu'
+}
+
+test_never() {
+	expect_status 0 next '0 0 30 2 *'
+	expect_equal "$output" never
+}
+
+test_a_bad_spec_is_explained_on_stderr() {
+	expect_status 2 next '0 24 * * *'
+	expect_equal "$output" 'ktwheel next: hour: 24 is outside 0-23'
+	expect_equal "$(next '0 24 * * *' 2>/dev/null)" ''
+}
+
+test_bad_arguments_are_named() {
+	expect_status 2 next --zone Mars/Olympus 'TZ=UTC @daily'
+	expect_output 'Mars/Olympus is unknown'
+	expect_status 2 next --count 0 @daily
+	expect_output "--count: '0'"
+	expect_status 2 next --from 12 @daily
+	expect_output "--from: '12'"
+	expect_status 2 next --from @99999999999999999999 @daily
+	expect_status 2 next @every 5m
+	expect_output 'one SPEC, in quotes'
+	expect_status 2 next --frob @daily
+	expect_output frob --help
+}
+
+test_help() {
+	expect_status 0 next --help
+	expect_output '^Usage: ktwheel next'
+}
+
+test_the_end_of_time_and_a_full_disk_are_failures() {
+	local status=0
+
+	expect_status 1 next --zone UTC --from @253402300000 @daily
+	expect_output 'after the year 9999'
+	next --count 2000000000 '* * * * * *' >/dev/full || status=$?
+	expect_equal $status 1
+}
+
+run_cases "$@"

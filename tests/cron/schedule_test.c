@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The corners of the grammar, its error messages, and the schedules that are not specs. */
+#include "common.h"
+
+#define START 1700000000
+
+static const struct ktwheel_cron_time start = { .sec = START };
+
+TEST(spellings_that_mean_the_same)
+{
+	static const char *const pairs[][2] = {
+		{ "0 22-2 * * *", "0 0,1,2,22,23 * * *" },
+		{ "58-1 0 0 * * *", "0,1,58,59 0 0 * * *" },
+		{ "0 0 30-2 * *", "0 0 1,2,30,31 * *" },
+		{ "0 0 1 NOV-FEB *", "0 0 1 1,2,11,12 *" },
+		{ "0 0 * * FRI-MON", "0 0 * * 0,1,5,6" },
+		{ "0 0 * * 5-7", "0 0 * * 0,5,6" },
+		{ "0 0 * * 7-1", "0 0 * * 0,1" },
+		{ "0 0 * * 1/2", "0 0 * * 1,3,5" },
+		{ "0 0 * * 1-7/2", "0 0 * * 0,1,3,5" },
+		{ "0 0 * * 7/2", "0 0 * * 0" },
+		{ "0 0 * * 7L", "0 0 * * sunl" },
+		{ "0 0 L-0 * *", "0 0 l * *" },
+		{ "0 0 */1 * MON", "0 0 ? * MON" },
+		{ "0 0 1-31 * MON", "@daily" },
+		{ "0 0 *,5 * MON", "@daily" },
+		{ "0 0 13 * 0-6", "@daily" },
+		{ "5/99999999999 * * * *", "5 * * * *" },
+		{ " \t0  0\t1 jAn *\r\n", "@YEARLY\r" },
+		{ "cron_tz=Asia/Tokyo\t@daily\n", "0 15 * * *" },
+		{ "@EVERY  1H30M\r\n", "@every 1.5h" },
+	};
+
+	FOR_EACH(pair, pairs) {
+		char expected[256];
+
+		snprintf(expected, sizeof(expected), "%s", five_times((*pair)[1], "UTC", START));
+		EXPECT_EQ('1', expected[0]);
+		EXPECT_STREQ(expected, five_times((*pair)[0], "UTC", START))
+			TH_LOG("%s", (*pair)[0]);
+	}
+}
+
+TEST(impossible_specs_never_fire)
+{
+	static const char *const specs[] = {
+		"0 0 30 2 *", "* * * 31 4,6,9,11 ?", "0 0 30W 2 *", "0 0 L-29 2 *",
+	};
+
+	FOR_EACH(spec, specs)
+		EXPECT_STREQ("never", five_times(*spec, "Europe/Berlin", START));
+}
+
+TEST(errors_name_the_field_the_text_and_the_range)
+{
+	static const char *const cases[][2] = {
+		{ "0 24 * * *", "hour: 24 is outside 0-23" },
+		{ "1,,2 * * * *", "minute: 1,,2 lacks a value in 0-59" },
+		{ "0 22-2/2 * * *", "hour: 22-2/2 has a step, so it must run upwards within 0-23" },
+		{ "*-5 * * * *", "minute: * is not a value in 0-59" },
+		{ "0 0 32W * *", "day of month: 32 is outside 1-31" },
+		{ "0 0 1,L * *", "day of month: L is not a value in 1-31" },
+		{ "0 0 1,15W * *", "day of month: 15W is not a value in 1-31" },
+		{ "0 0 L-31 * *",
+		  "day of month: L-31 must end in a number in 0-30, and stand alone" },
+		{ "0 0 * * 1#6", "weekday: 1#6 must end in a number in 1-5, and stand alone" },
+		{ "0 0 * * 1,2#1", "weekday: 1,2#1 must start with one value in 0-7 or SUN-SAT" },
+		{ "0 0 * * L", "weekday: L must start with one value in 0-7 or SUN-SAT" },
+		{ "0 0 * %s\033%n *", "month: %s?%n is not a value in 1-12 or JAN-DEC" },
+		{ "@daily 5", "descriptor: 5 follows @daily, which stands alone" },
+		{ "@every", "duration: @every needs one, such as 1h30m" },
+		{ "@every 1h 5m", "duration: 5m follows 1h; write one word, such as 1h30m" },
+		{ "@every 0.9ns", "duration: 0.9ns is under 1ns" },
+		{ "@every -1s", "duration: -1s is not like 1h30m, with units h, m, s, ms, us or ns" },
+		{ "@every 9223372036854775807ns1ns",
+		  "duration: 9223372036854775807ns1ns is over the limit of 2^63-1 ns (292 years)" },
+		{ "@every 2562048h", "duration: 2562048h is over the limit of 2^63-1 ns (292 years)" },
+		{ "TZ= @daily", "timezone: the name is empty" },
+	};
+
+	FOR_EACH(item, cases)
+		EXPECT_STREQ((*item)[1], five_times((*item)[0], "UTC", START));
+}
+
+TEST(length_is_limited)
+{
+	char spec[KTWHEEL_CRON_MAX_SPEC + 2];
+
+	sprintf(spec, "%*s", KTWHEEL_CRON_MAX_SPEC, "0 0 30 2 *");
+	EXPECT_STREQ("never", five_times(spec, "UTC", START));
+	sprintf(spec, "%*s", KTWHEEL_CRON_MAX_SPEC + 1, "0 0 30 2 *");
+	EXPECT_STREQ("length: the spec is over the limit of 1024 bytes",
+		     five_times(spec, "UTC", START));
+}
+
+TEST(durations_are_exact)
+{
+	static const struct {
+		const char *spec;
+		int64_t ns;
+	} cases[] = {
+		{ "@every 1ns", 1 },
+		{ "@every 1h1m1s1ms1us1ns", 3661001001001 },
+		{ "@every .5s", 500000000 },
+		{ "@every 2.s", 2000000000 },
+		{ "@every 0.3333333333333333333333333334h", 1200000000000 },
+		{ "@every 2562047h47m16.854775807s", INT64_MAX },
+	};
+
+	FOR_EACH(item, cases) {
+		struct ktwheel_schedule *schedule;
+		struct ktwheel_cron_time next;
+
+		ASSERT_EQ(0, ktwheel_schedule_parse(&schedule, item->spec, NULL));
+		EXPECT_EQ(1, ktwheel_schedule_next(schedule, NULL, &start, &next));
+		EXPECT_EQ(item->ns, (next.sec - START) * (int64_t)SEC + next.nsec);
+		ktwheel_schedule_free(schedule);
+	}
+}
+
+TEST(every_carries_nanoseconds)
+{
+	struct ktwheel_cron_time time = { START, 900 * MSEC };
+	struct ktwheel_schedule *schedule;
+
+	EXPECT_EQ(-EINVAL, ktwheel_schedule_every(&schedule, 0));
+	EXPECT_EQ(-EINVAL, ktwheel_schedule_every(&schedule, UINT64_C(1) << 63));
+	ASSERT_EQ(0, ktwheel_schedule_every(&schedule, 250 * MSEC));
+	EXPECT_EQ(1, ktwheel_schedule_next(schedule, NULL, &time, &time));
+	EXPECT_EQ(START + 1, time.sec);
+	EXPECT_EQ(150 * MSEC, time.nsec);
+	ktwheel_schedule_free(schedule);
+}
+
+TEST(once_fires_once)
+{
+	struct ktwheel_cron_time when = { START, 1 }, next;
+	struct ktwheel_schedule *schedule;
+
+	ASSERT_EQ(0, ktwheel_schedule_once(&schedule, &when));
+	EXPECT_EQ(1, ktwheel_schedule_next(schedule, NULL, &start, &next));
+	EXPECT_EQ(0, memcmp(&when, &next, sizeof(next)));
+	EXPECT_EQ(0, ktwheel_schedule_next(schedule, NULL, &when, &next));
+	ktwheel_schedule_free(schedule);
+
+	when.nsec = SEC;
+	EXPECT_EQ(-EINVAL, ktwheel_schedule_once(&schedule, &when));
+}
+
+struct stepper {
+	int step;
+	int result;
+	int released;
+};
+
+static int step_forward(const struct ktwheel_cron_time *after, struct ktwheel_cron_time *next,
+			void *arg)
+{
+	struct stepper *stepper = arg;
+
+	next->sec = after->sec + stepper->step;
+	return stepper->result;
+}
+
+static void release_stepper(void *arg)
+{
+	((struct stepper *)arg)->released++;
+}
+
+TEST(custom_function_must_advance)
+{
+	struct stepper stepper = { .step = 7, .result = 1 };
+	struct ktwheel_cron_time time = start;
+	struct ktwheel_schedule *schedule;
+
+	ASSERT_EQ(0, ktwheel_schedule_custom(&schedule, step_forward, &stepper, release_stepper));
+	EXPECT_EQ(1, ktwheel_schedule_next(schedule, NULL, &time, &time));
+	stepper.step = 0;
+	EXPECT_EQ(-EINVAL, ktwheel_schedule_next(schedule, NULL, &time, &time));
+	stepper.result = -EIO;
+	EXPECT_EQ(-EIO, ktwheel_schedule_next(schedule, NULL, &time, &time));
+	stepper.result = 0;
+	EXPECT_EQ(0, ktwheel_schedule_next(schedule, NULL, &time, &time));
+	EXPECT_EQ(START + 7, time.sec);
+	ktwheel_schedule_free(schedule);
+	EXPECT_EQ(1, stepper.released);
+}
+
+TEST(fields_need_a_zone_from_somewhere)
+{
+	struct ktwheel_schedule *bare, *zoned;
+	struct ktwheel_cron_time next;
+
+	ASSERT_EQ(0, ktwheel_schedule_parse(&bare, "@daily", NULL));
+	ASSERT_EQ(0, ktwheel_schedule_parse(&zoned, "TZ=Asia/Tokyo @daily", NULL));
+	EXPECT_EQ(NULL, ktwheel_schedule_zone(bare));
+	EXPECT_STREQ("Asia/Tokyo", ktwheel_zone_name(ktwheel_schedule_zone(zoned)));
+	EXPECT_EQ(-EINVAL, ktwheel_schedule_next(bare, NULL, &start, &next));
+	EXPECT_EQ(1, ktwheel_schedule_next(zoned, NULL, &start, &next));
+	ktwheel_schedule_free(bare);
+	ktwheel_schedule_free(zoned);
+}
+
+TEST(times_run_from_year_1_to_9999)
+{
+	EXPECT_STREQ("-62135596799,-62135596798,-62135596797,-62135596796,-62135596795",
+		     five_times("* * * * * *", "Europe/Dublin", KTWHEEL_CRON_MIN_SEC));
+	EXPECT_STREQ("-2,-1,0,1,2", five_times("* * * * * *", "UTC", -3));
+	EXPECT_STREQ("253402300799,Numerical result out of range",
+		     five_times("* * * * * *", "Europe/Dublin", KTWHEEL_CRON_MAX_SEC - 1));
+	EXPECT_STREQ("Numerical result out of range", five_times("@daily", "UTC", INT64_MIN));
+}
+
+TEST_HARNESS_MAIN
