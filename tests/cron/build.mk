@@ -22,3 +22,13 @@ PLAIN_TESTS += $(CRON_SWEEP)
 TEST_DEPS += $(BUILD)/bin/ktwheel
 TEST_PACKAGES += tzdata
 KSELFTEST_FILES += $(BUILD)/examples/cron
+
+$(BUILD)/tests/cron/bench: $(call objects,tests/cron/bench.c) $(CRON_LIBRARIES)
+	$(link-program)
+
+# In a guest with counted time, on the module. MODE=native runs here, on the user engine.
+bench-cron: $(BUILD)/tests/cron/bench
+	$(if $(filter native,$(MODE)),KTWHEEL_ENGINE=user,tests/vm/run --mode counted \
+		$(if $(KERNEL),--kernel $(KERNEL)) --file /usr/share/zoneinfo/America) $<
+
+.PHONY: bench-cron

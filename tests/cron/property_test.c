@@ -261,20 +261,18 @@ static void check_window(struct __test_metadata *_metadata, const struct model *
 
 TEST_F_TIMEOUT(random, times_around_clock_changes, 600)
 {
-	static const struct {
-		const char *name;
-		time_t from;	/* of one odd change, or 0 for any year */
-	} zones[] = {
-		{ "America/New_York" }, { "Europe/Dublin" }, { "Australia/Lord_Howe" },
-		{ "America/Havana" }, { "America/Santiago" }, { "Asia/Beirut" }, { "America/Nuuk" },
-		{ "America/St_Johns" }, { "Antarctica/Troll" }, { "Africa/Casablanca" },
-		{ "Pacific/Chatham" }, { "Pacific/Apia", 1325000000 },
-		{ "Pacific/Kwajalein", 745000000 }, { "Antarctica/Vostok", 759000000 },
+	static const char *const zones[] = {
+		/* These three have one odd change each: a day lost, or hours repeated. */
+		"Pacific/Apia", "Pacific/Kwajalein", "Antarctica/Vostok",
+		"America/New_York", "Europe/Dublin", "Australia/Lord_Howe", "America/Havana",
+		"America/Santiago", "Asia/Beirut", "America/Nuuk", "America/St_Johns",
+		"Antarctica/Troll", "Africa/Casablanca", "Pacific/Chatham",
 	};
+	static const time_t shortly_before[ARRAY_SIZE(zones)] = { 1325000000, 745000000, 759000000 };
 
 	for (int round = 0; round < self->rounds; round++) {
-		__typeof__(&zones[0]) place = &zones[round % ARRAY_SIZE(zones)];
-		time_t from = place->from ?: YEAR_1980 + (time_t)pick(0, 100 * 365) * DAY;
+		size_t place = round % ARRAY_SIZE(zones);
+		time_t from = shortly_before[place] ?: YEAR_1980 + (time_t)pick(0, 100 * 365) * DAY;
 		struct ktwheel_zone *zone;
 		struct model model = { 0 };
 
@@ -283,8 +281,8 @@ TEST_F_TIMEOUT(random, times_around_clock_changes, 600)
 		add_field(&model, HOUR_FIELD, !pick(0, 3));
 		add_dates(&model, true);
 
-		libc_use_zone(place->name);
-		ASSERT_EQ(0, ktwheel_zone_open(&zone, place->name, NULL));
+		libc_use_zone(zones[place]);
+		ASSERT_EQ(0, ktwheel_zone_open(&zone, zones[place], NULL));
 		check_window(_metadata, &model, zone, near_a_change(from));
 		ktwheel_zone_close(zone);
 	}

@@ -9,8 +9,8 @@
 
 #define SOURCE		ZONEINFO "/tzdata.zi"
 #define YEAR_2101	4133980800
-/* Finds the transitions that our reader does not know of: none is undone this quickly. */
-#define SWEEP		(5 * SEC_PER_DAY)
+/* Probes this far apart find transitions that our reader does not know of. */
+#define SWEEP		(20 * SEC_PER_DAY)
 #define MAX_PROBES	16384
 
 enum { FAT, SLIM, FORMS };

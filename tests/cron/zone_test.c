@@ -140,8 +140,11 @@ FIXTURE_TEARDOWN(file)
 
 static const char *describe_file(FIXTURE_DATA(file) *self, size_t size)
 {
-	FILE *file = fopen(self->path, "we");
+	FILE *file;
 
+	/* Some file systems flush a file that is overwritten. */
+	unlink(self->path);
+	file = fopen(self->path, "we");
 	fwrite(self->data, 1, size, file);
 	fclose(file);
 	return describe("Z");
