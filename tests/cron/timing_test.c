@@ -49,7 +49,7 @@ static void add_once(struct __test_metadata *_metadata, FIXTURE_DATA(sim) *self,
 {
 	struct ktwheel_schedule *schedule;
 
-	ASSERT_EQ(0, ktwheel_schedule_once(&schedule, &(struct ktwheel_cron_time){ sec }));
+	ASSERT_EQ(0, ktwheel_schedule_once(&schedule, &(struct ktwheel_cron_time){ sec, 0 }));
 	add_and_free(_metadata, self, schedule);
 }
 
@@ -76,10 +76,35 @@ TEST_F(sim, an_interval_keeps_its_phase_when_late)
 
 TEST_F(sim, the_longest_interval_does_not_wrap)
 {
+	struct ktwheel_cron_entry entry = { .size = sizeof(entry) };
+
 	ADD("@every 9223372036854775807ns");
-	sim_step(HOURS(1), true);
 	sim_run(HOURS(24 * 365));
-	EXPECT_EQ(NULL, strstr(sim_events(), "run"));
+	sim_step(HOURS(1), true);
+	EXPECT_EVENTS("1 next 11:17:16.854");
+	ktwheel_cron_get_entry(self->cron, 1, &entry);
+	EXPECT_EQ(SIM_START + 3600 + INT64_MAX / SEC, entry.next.sec);
+}
+
+/* The timer is set some time after the clocks were read, and by then this time has passed. */
+static int a_nanosecond_later(const struct ktwheel_cron_time *after,
+			      struct ktwheel_cron_time *next, void *calls)
+{
+	*next = (struct ktwheel_cron_time){ after->sec, after->nsec + 1 };
+	sim_stall(USEC);
+	return ++*(int *)calls < 100;
+}
+
+TEST_F(sim, a_tiny_interval_fires_once_a_tick)
+{
+	struct ktwheel_schedule *schedule;
+	int calls = 0;
+
+	ASSERT_EQ(0, ktwheel_schedule_custom(&schedule, a_nanosecond_later, &calls, NULL));
+	add_and_free(_metadata, self, schedule);
+	sim_run(10 * MSEC);
+	EXPECT_GE(calls, 10);
+	EXPECT_LE(calls, 12);
 }
 
 TEST_F(sim, a_forward_step_is_caught_up_once)

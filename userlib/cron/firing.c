@@ -2,6 +2,9 @@
 /* Each entry's one timer: keeping it in step with the plan, and what happens when it expires. */
 #include "scheduler.h"
 
+/* A deadline that has passed expires at once, so without a rest "@every 1ns" would spin. */
+#define REST_NS (100 * (int64_t)KTWHEEL_USEC)
+
 static bool should_be_active(const struct ktwheel_cron *cron, const struct ktw_entry *entry)
 {
 	return cron->mode != MODE_STOPPED && !entry->removed &&
@@ -9,10 +12,12 @@ static bool should_be_active(const struct ktwheel_cron *cron, const struct ktw_e
 }
 
 /* A timer object that exists can always be started. */
-static void set_timer(struct ktw_entry *entry)
+static void set_timer(struct ktw_entry *entry, int64_t earliest)
 {
+	int64_t due = entry->plan.due;
+
 	if (entry->active && entry->plan.has_next)
-		ktwheel_timer_start_at(entry->timer, entry->plan.due < 0 ? 0 : entry->plan.due);
+		ktwheel_timer_start_at(entry->timer, due > earliest ? due : earliest);
 	else
 		ktwheel_timer_stop(entry->timer);
 }
@@ -37,7 +42,7 @@ static void activate(struct ktw_entry *entry, const struct ktw_clocks *now)
 {
 	ktw_plan_resume(&entry->plan, now);
 	entry->active = true;
-	set_timer(entry);
+	set_timer(entry, 0);
 }
 
 void ktw_entry_begin(struct ktwheel_cron *cron, struct ktw_entry *entry,
@@ -54,7 +59,7 @@ void ktw_entry_settle(struct ktwheel_cron *cron, struct ktw_entry *entry)
 		bool cancel = entry->active || entry->removed || cron->mode == MODE_STOPPED;
 
 		entry->active = false;
-		set_timer(entry);
+		set_timer(entry, 0);
 		if (cancel)
 			ktw_runs_cancel(cron, entry);
 	} else if (!entry->active) {
@@ -103,8 +108,10 @@ void ktw_entry_tick(struct ktwheel_cron *cron, struct ktw_entry *entry)
 	if (plan_is_due(&entry->plan, &now)) {
 		skipped = submit_due_run(cron, entry, &now, &run);
 		ktw_plan_advance(&entry->plan, &now);
+		set_timer(entry, now.boot + REST_NS);
+	} else {
+		set_timer(entry, 0);
 	}
-	set_timer(entry);
 
 	if (skipped)
 		ktw_runs_report_skip(cron, entry, run, skipped);

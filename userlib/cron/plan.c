@@ -32,7 +32,11 @@ static void plan_after(struct ktw_plan *plan, const struct ktwheel_cron_time *af
 	plan->has_next = found > 0;
 	plan->error = found < 0 ? found : 0;
 	plan->missed = false;
-	derive_due(plan, now);
+	if (counts_elapsed_time(plan))
+		plan->due = add_saturated(now->boot + time_between(now->wall, *after),
+					  plan->schedule->interval_ns);
+	else
+		derive_due(plan, now);
 }
 
 static void note_clocks(struct ktw_plan *plan, const struct ktw_clocks *now)

@@ -131,6 +131,7 @@ struct ktwheel_cron_event {
 	uint32_t reason;		/* enum ktwheel_cron_skip_reason */
 	void *arg;			/* the job's */
 	int32_t error;			/* -errno */
+	uint32_t reserved;
 };
 
 /* A job, which gets its own KTWHEEL_CRON_EVENT_RUN, or the hook, which gets every event. */
