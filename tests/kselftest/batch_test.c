@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The batch ioctl: order, a result per request, and arrays that fault. */
 #include "delivery.h"
-#include "wheel_fixture.h"
+#include "every_tick.h"
 
 #define UNTOUCHED	12345
 
