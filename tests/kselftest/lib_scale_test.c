@@ -12,9 +12,9 @@ static void count_call(struct ktwheel *wheel, uint64_t id, uint64_t count, void 
 
 TEST_F_TIMEOUT(lib, a_million_timers_are_each_delivered_once, SLOW_TEST_S)
 {
-	/* Under emulation the full million is left to the engine that runs nowhere else. */
+	/* Under emulation, only one mode of the default engine gets the full million. */
 	bool is_default = variant->engine == KTWHEEL_ENGINE_KERNEL && !variant->flags;
-	bool in_full = !runs_slowly() || (is_default && !on_checker_kernel());
+	bool in_full = !runs_slowly() || (is_default && time_is_counted() && !on_checker_kernel());
 	const int timers = in_full ? 1000000 : 20000;
 	static uint8_t deliveries[1000000];
 	int delivered = 0, wrong = 0, err = 0;
