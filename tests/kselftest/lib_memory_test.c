@@ -39,6 +39,10 @@ TEST_F(lib, every_failed_allocation_is_reported_and_a_retry_succeeds)
 	int failures[CALLS] = {};
 	bool injected = true;
 
+	/* libc keeps some memory from a first thread, which a static link would count. */
+	ASSERT_EQ(0, ktwheel_thread_start(self->wheel));
+	ASSERT_EQ(0, ktwheel_thread_stop(self->wheel));
+
 	for (long nth = 1; injected; nth++) {
 		struct scenario scenario = { .options = &self->options };
 		long live = fail_alloc_live();
