@@ -83,8 +83,9 @@ void loop_finish(void)
 }
 
 /* Never specialised, so that the calibration runs the very same instructions. */
-static __attribute__((noinline)) void apply_turn(timer_op *op, const uint32_t *ids,
-						 const uint32_t *end, const struct timeout *timeout)
+__attribute__((noinline))
+static void apply_turn(timer_op *op, const uint32_t *ids, const uint32_t *end,
+		       const struct timeout *timeout)
 {
 	while (ids < end)
 		op(*ids++, timeout);

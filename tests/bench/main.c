@@ -69,7 +69,7 @@ int main(int argc, char **argv)
 	unsigned long timers;
 	char *end;
 
-	if (argc != 5 || (strcmp(argv[1], "counted") && strcmp(argv[1], "native")))
+	if (argc != 5 || (strcmp(argv[1], "counted") != 0 && strcmp(argv[1], "native") != 0))
 		errx(2, "usage: measure counted|native PEER SCENARIO TIMERS");
 	counted = !strcmp(argv[1], "counted");
 	peer = find_peer(argv[2]);

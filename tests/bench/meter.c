@@ -60,7 +60,7 @@ static int64_t sum_field(const char *path, const char *label)
 	while (fgets(line, sizeof(line), file)) {
 		const char *word = line + strspn(line, " ");
 
-		if (strncmp(word, label, strlen(label)))
+		if (strncmp(word, label, strlen(label)) != 0)
 			continue;
 		sum += strtoll(word + strcspn(word, "0123456789"), NULL, 10);
 		found = true;
