@@ -5,7 +5,8 @@ BENCH_PACKAGES := gcc libc6-dev pkgconf python3 libbsd-dev libev-dev libevent-de
 		  libuv1-dev
 BENCH_PROGRAM := $(BUILD)/tests/bench/measure
 BENCH_RESULTS ?= $(BUILD)/bench
-bench_objects := $(call objects,$(wildcard tests/bench/*.c tests/bench/*/*.c) tests/demo/load.c)
+bench_objects := $(call objects,tests/demo/load.c \
+		 $(wildcard $(addprefix tests/bench/,*.c peers/*.c workloads/*.c)))
 bench_tool = PYTHONPATH=tests/bench python3 -B -m report
 
 # Every library is static, so that none pays for calls through the PLT. libevent comes before
@@ -19,6 +20,11 @@ $(BENCH_PROGRAM): $(bench_objects) $(BUILD)/lib/libktwheel.a
 $(BUILD)/obj/tests/bench/%.o: KTW_CFLAGS += -fPIE
 # libev's macros cast one watcher type to another.
 $(BUILD)/obj/tests/bench/peers/libev.o: KTW_CFLAGS += -fno-strict-aliasing
+
+NATIVE_TESTS += $(BUILD)/tests/bench/test/tally_test
+PLAIN_TESTS += tests/bench/test/report_test.sh
+TEST_PACKAGES += python3
+$(BUILD)/tests/bench/test/tally_test: $(call objects,tests/bench/tally.c tests/bench/meter.c)
 
 # $(call run-bench,OPTIONS)
 define run-bench
