@@ -6,18 +6,18 @@ include tests/support/fail_alloc.mk
 CRON_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/cron/*_test.c))
 CRON_LIBRARIES := $(BUILD)/lib/libktwheel-cron.a $(BUILD)/lib/libktwheel.a
 # Millions of calls to the C library, which a sanitizer would only slow down.
-CRON_SWEEP := $(BUILD)/tests/cron/tzdata_test
+CRON_SWEEP := $(BUILD)/tests/cron/cron_tzdata_test
 
 $(CRON_TESTS): $(CRON_LIBRARIES)
 
-$(BUILD)/tests/cron/allocation_test: $(FAIL_ALLOC)
-$(BUILD)/tests/cron/allocation_test: private LDLIBS += $(FAIL_ALLOC_LDLIBS)
+$(BUILD)/tests/cron/cron_allocation_test: $(FAIL_ALLOC)
+$(BUILD)/tests/cron/cron_allocation_test: private LDLIBS += $(FAIL_ALLOC_LDLIBS)
 
-$(BUILD)/tests/cron/timing_test: $(call objects,tests/cron/simulation.c)
-$(BUILD)/tests/cron/timing_test: private LDLIBS += \
+$(BUILD)/tests/cron/cron_timing_test: $(call objects,tests/cron/simulation.c)
+$(BUILD)/tests/cron/cron_timing_test: private LDLIBS += \
 	-Wl,--wrap=ktwheel_open,--wrap=clock_gettime,--wrap=timerfd_create
 
-NATIVE_TESTS += $(filter-out $(CRON_SWEEP),$(CRON_TESTS)) tests/cron/next_test.sh
+NATIVE_TESTS += $(filter-out $(CRON_SWEEP),$(CRON_TESTS)) tests/cron/cron_next_test.sh
 PLAIN_TESTS += $(CRON_SWEEP)
 TEST_DEPS += $(BUILD)/bin/ktwheel
 TEST_PACKAGES += tzdata

@@ -12,7 +12,7 @@
 #define NEW_ERROR { .size = sizeof(struct ktwheel_cron_error) }
 
 #define FOR_EACH(item, array) \
-	for (__typeof__(&(array)[0]) item = (array); (item) < (array) + ARRAY_SIZE(array); (item)++)
+	for (__typeof__(*(array)) *(item) = (array); (item) < (array) + ARRAY_SIZE(array); (item)++)
 
 /* The next five times as a vector gives them, "1,2,3,4,5" or "never", or else the error. */
 static inline const char *five_times(const char *spec, const char *zone_name, int64_t from)

@@ -20,7 +20,7 @@ static uint64_t next_of(struct ktwheel_cron *cron, const struct probe *probe)
 }
 
 /* Starts an hourly entry at 10:30, and has it run for 11:00. */
-static void run_until_eleven(struct __test_metadata *_metadata, FIXTURE_DATA(cron) *self)
+static void run_until_eleven(struct __test_metadata *_metadata, struct _test_data_cron *self)
 {
 	step_to(AT(10, 30, 0));
 	ADD(0, "@hourly");
@@ -47,9 +47,9 @@ TEST_F(cron, a_forward_step_becomes_one_catch_up_run)
 		step_to(AT(10 + 5 * steps, 30, 0));
 		AWAIT(next_of(self->cron, interval) > AT(11 + 5 * steps, 0, 0));
 		ktwheel_cron_wait(self->cron, -1);
-		EXPECT_EQ(steps, hourly->finished);
-		EXPECT_EQ(steps, hourly->catch_ups);
-		EXPECT_EQ(steps, strict->skips[KTWHEEL_CRON_SKIP_MISSED]);
+		EXPECT_COUNT(steps, hourly->finished);
+		EXPECT_COUNT(steps, hourly->catch_ups);
+		EXPECT_COUNT(steps, strict->skips[KTWHEEL_CRON_SKIP_MISSED]);
 		EXPECT_EQ(AT(11 + 5 * steps, 0, 0), next_of(self->cron, hourly));
 	}
 	EXPECT_EQ(0, strict->started + interval->started);
@@ -63,7 +63,7 @@ TEST_F(cron, a_backward_step_under_three_hours_repeats_no_run)
 	sleep_ns(1500 * MSEC);
 	step_to(AT(10, 59, 59));
 	sleep_ns(1500 * MSEC);
-	EXPECT_EQ(1, self->probes[0].started);
+	EXPECT_COUNT(1, self->probes[0].started);
 	step_to(AT(11, 59, 59));
 	AWAIT(self->probes[0].finished == 2);
 }
@@ -87,9 +87,9 @@ TEST_F(cron, a_backward_step_starts_no_job_early)
 	ASSERT_EQ(0, ktwheel_cron_start(self->cron));
 	step_to(AT(10, 59, 50));
 	sleep_ns(9990 * MSEC);
-	EXPECT_EQ(0, self->probes[0].started);
+	EXPECT_COUNT(0, self->probes[0].started);
 	sleep_ns(15 * MSEC);
-	EXPECT_EQ(1, self->probes[0].finished);
+	EXPECT_COUNT(1, self->probes[0].finished);
 }
 
 TEST_F_TIMEOUT(cron, suspend_becomes_one_catch_up_run, 120)
@@ -103,9 +103,9 @@ TEST_F_TIMEOUT(cron, suspend_becomes_one_catch_up_run, 120)
 	ASSERT_EQ(0, write_file("/sys/class/rtc/rtc0/wakealarm", "+10"));
 	ASSERT_EQ(0, write_file("/sys/power/state", "mem"));
 	sleep_ns(100 * MSEC);
-	EXPECT_EQ(1, self->probes[0].catch_ups);
-	EXPECT_EQ(1, self->probes[1].catch_ups);
-	EXPECT_EQ(1, self->probes[2].skips[KTWHEEL_CRON_SKIP_MISSED]);
+	EXPECT_COUNT(1, self->probes[0].catch_ups);
+	EXPECT_COUNT(1, self->probes[1].catch_ups);
+	EXPECT_COUNT(1, self->probes[2].skips[KTWHEEL_CRON_SKIP_MISSED]);
 }
 
 TEST_HARNESS_MAIN

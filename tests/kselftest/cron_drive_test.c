@@ -22,9 +22,9 @@ TEST_F(cron, stop_returns_at_once_and_wait_waits)
 	EXPECT_EQ(-ETIMEDOUT, ktwheel_cron_wait(self->cron, 20));
 	probe->hold = false;
 	EXPECT_EQ(0, ktwheel_cron_wait(self->cron, 25000));
-	EXPECT_EQ(1, probe->finished);
+	EXPECT_COUNT(1, probe->finished);
 	sleep_ns(20 * MSEC);
-	EXPECT_EQ(1, probe->started);
+	EXPECT_COUNT(1, probe->started);
 }
 
 TEST_F(cron, a_restart_remembers_the_job_that_is_still_running)
@@ -41,7 +41,7 @@ TEST_F(cron, a_restart_remembers_the_job_that_is_still_running)
 	skips = probe->skips[KTWHEEL_CRON_SKIP_OVERLAP];
 	ASSERT_EQ(0, ktwheel_cron_start(self->cron));
 	AWAIT(probe->skips[KTWHEEL_CRON_SKIP_OVERLAP] > skips + 2);
-	EXPECT_EQ(1, probe->started);
+	EXPECT_COUNT(1, probe->started);
 	probe->hold = false;
 	AWAIT(probe->finished >= 3);
 }
@@ -66,7 +66,7 @@ TEST_F(cron, run_returns_when_a_job_stops_it)
 		for (int runs = 1; runs <= 2; runs++) {
 			EXPECT_EQ(0, ktwheel_cron_run(self->cron));
 			EXPECT_EQ(0, ktwheel_cron_wait(self->cron, -1));
-			EXPECT_EQ(runs, self->probes[i].finished);
+			EXPECT_COUNT(runs, self->probes[i].finished);
 		}
 		EXPECT_EQ(i, !!pthread_equal(pthread_self(), self->probes[i].thread));
 	}
@@ -90,13 +90,13 @@ TEST_F(cron, an_event_loop_takes_over_from_a_held_inline_job)
 	ASSERT_EQ(0, ktwheel_cron_start_polled(self->cron));
 	ktwheel_cron_run_now(self->cron, other->id);
 	EXPECT_EQ(0, ktwheel_cron_dispatch(self->cron));
-	EXPECT_EQ(0, other->started);
+	EXPECT_COUNT(0, other->started);
 
 	held->hold = false;
 	readable.fd = ktwheel_cron_fd(self->cron);
 	ASSERT_EQ(1, poll(&readable, 1, 25000));
 	EXPECT_EQ(1, ktwheel_cron_dispatch(self->cron));
-	EXPECT_EQ(1, other->finished);
+	EXPECT_COUNT(1, other->finished);
 	EXPECT_TRUE(pthread_equal(pthread_self(), other->thread));
 }
 
@@ -142,7 +142,7 @@ TEST_F(cron, free_ends_a_run_loop_and_waits_for_its_job)
 	ASSERT_EQ(0, pthread_create(&runner, NULL, run_scheduler, self->cron));
 	AWAIT(self->probes[1].hold);
 	RENEW();
-	EXPECT_EQ(1, self->probes[0].finished);
+	EXPECT_COUNT(1, self->probes[0].finished);
 	pthread_join(runner, NULL);
 }
 
@@ -219,7 +219,7 @@ static void *churn(void *arg)
 	return NULL;
 }
 
-static void churn_and_check(struct __test_metadata *_metadata, FIXTURE_DATA(cron) *self)
+static void churn_and_check(struct __test_metadata *_metadata, struct _test_data_cron *self)
 {
 	struct churner *churners = calloc(CHURN_THREADS, sizeof(*churners));
 	int runs = 0;
@@ -238,8 +238,8 @@ static void churn_and_check(struct __test_metadata *_metadata, FIXTURE_DATA(cron
 	for (int i = 0; i < CHURN_THREADS * CHURN_ROUNDS; i++) {
 		struct probe *probe = &churners[i / CHURN_ROUNDS].probes[i % CHURN_ROUNDS];
 
-		ASSERT_EQ(1, probe->released);
-		ASSERT_EQ(0, probe->faults);
+		EXPECT_COUNT(1, probe->released);
+		EXPECT_COUNT(0, probe->faults);
 		runs += probe->finished;
 	}
 	EXPECT_GT(runs, 0);

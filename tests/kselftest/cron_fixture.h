@@ -22,6 +22,9 @@
 	}									\
 } while (0)
 
+/* The harness cannot compare an atomic type. */
+#define EXPECT_COUNT(expected, counter) EXPECT_EQ(expected, atomic_load(&(counter)))
+
 struct probe {
 	uint64_t id;
 	atomic_bool hold;		/* runs do not finish while this is set */
@@ -32,7 +35,7 @@ struct probe {
 	atomic_int skips[KTWHEEL_CRON_SKIP_CANCELLED + 1];
 	/* A run that began early, or that overlapped the release, or a second release. */
 	atomic_int faults;
-	_Atomic pthread_t thread;	/* of the last run */
+	atomic_ulong thread;		/* of the last run */
 	/* Called at the start of each run. */
 	void (*action)(struct ktwheel_cron *cron, struct probe *probe);
 };
@@ -138,8 +141,8 @@ FIXTURE_TEARDOWN(cron)
 		self->probes[i].hold = false;
 	EXPECT_EQ(0, ktwheel_cron_free(self->cron));
 	for (size_t i = 0; i < ARRAY_SIZE(self->probes); i++) {
-		EXPECT_EQ(!!self->probes[i].id, self->probes[i].released);
-		EXPECT_EQ(0, self->probes[i].faults);
+		EXPECT_COUNT(!!self->probes[i].id, self->probes[i].released);
+		EXPECT_COUNT(0, self->probes[i].faults);
 	}
 	if (in_guest())
 		set_wall_clock(clock_ns(CLOCK_BOOTTIME) + self->wall_offset);

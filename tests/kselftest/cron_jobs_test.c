@@ -20,7 +20,7 @@ TEST_F(cron, a_slow_job_does_not_delay_others)
 	AWAIT(self->probes[0].skips[KTWHEEL_CRON_SKIP_OVERLAP] && self->probes[0].started);
 	ADD(1, "@every 2ms");
 	AWAIT(self->probes[1].finished >= 5);
-	EXPECT_EQ(1, self->probes[0].started);
+	EXPECT_COUNT(1, self->probes[0].started);
 	EXPECT_EQ(-EBUSY, ktwheel_cron_run_now(self->cron, self->probes[0].id));
 }
 
@@ -40,10 +40,10 @@ TEST_F(cron, allowed_overlap_fills_the_pool_and_no_more)
 	EXPECT_EQ(3, entry.running);
 
 	ktwheel_cron_stop(self->cron);
-	EXPECT_EQ(KTWHEEL_CRON_MAX_WAITING, probe->skips[KTWHEEL_CRON_SKIP_CANCELLED]);
+	EXPECT_COUNT(KTWHEEL_CRON_MAX_WAITING, probe->skips[KTWHEEL_CRON_SKIP_CANCELLED]);
 	probe->hold = false;
 	EXPECT_EQ(0, ktwheel_cron_wait(self->cron, -1));
-	EXPECT_EQ(3, probe->finished);
+	EXPECT_COUNT(3, probe->finished);
 }
 
 static void expect_to_be_alone(struct ktwheel_cron *cron, struct probe *probe)
@@ -64,7 +64,7 @@ TEST_F(cron, delayed_runs_follow_one_another)
 	EXPECT_EQ(-ETIMEDOUT, ktwheel_cron_wait(self->cron, 20));
 	probe->hold = false;
 	EXPECT_EQ(0, ktwheel_cron_wait(self->cron, -1));
-	EXPECT_EQ(4, probe->finished);
+	EXPECT_COUNT(4, probe->finished);
 }
 
 TEST_F(cron, release_follows_the_last_run)
@@ -80,11 +80,11 @@ TEST_F(cron, release_follows_the_last_run)
 	EXPECT_EQ(0, ktwheel_cron_remove(self->cron, busy->id));
 	EXPECT_EQ(-ENOENT, ktwheel_cron_remove(self->cron, busy->id));
 	EXPECT_EQ(0, ktwheel_cron_get_entries(self->cron, NULL, 0));
-	EXPECT_EQ(1, idle->released);
-	EXPECT_EQ(0, busy->released);
+	EXPECT_COUNT(1, idle->released);
+	EXPECT_COUNT(0, busy->released);
 	busy->hold = false;
 	EXPECT_EQ(0, ktwheel_cron_wait(self->cron, -1));
-	EXPECT_EQ(1, busy->released);
+	EXPECT_COUNT(1, busy->released);
 }
 
 static void hand_over_to_the_next_probe(struct ktwheel_cron *cron, struct probe *probe)
@@ -99,7 +99,7 @@ TEST_F(cron, a_job_removes_itself_and_adds_another)
 	ASSERT_EQ(0, ktwheel_cron_start(self->cron));
 	ADD(0, "@every 1ms", .overlap = KTWHEEL_CRON_OVERLAP_DELAY);
 	AWAIT(self->probes[0].released && self->probes[1].finished);
-	EXPECT_EQ(1, self->probes[0].finished);
+	EXPECT_COUNT(1, self->probes[0].finished);
 }
 
 static void expect_signals_blocked(struct ktwheel_cron *cron, struct probe *probe)

@@ -66,13 +66,13 @@ int ktw_duration_parse(int64_t *ns, struct ktw_text text, struct ktwheel_cron_er
 			fraction = take_digits(&rest);
 		if ((text_empty(whole) && text_empty(fraction)) || !take_unit(&rest, &unit))
 			return refuse(error, KTWHEEL_CRON_PART_DURATION,
-				      "%.*s is not like 1h30m, with units h, m, s, ms, us or ns",
+				      "%s is not like 1h30m, with units h, m, s, ms, us or ns",
 				      QUOTE(text));
 		if (!add_term(ns, whole, fraction, unit))
 			return refuse(error, KTWHEEL_CRON_PART_DURATION,
-				      "%.*s is over the limit of 2^63-1 ns (292 years)", QUOTE(text));
+				      "%s is over the limit of 2^63-1 ns (292 years)", QUOTE(text));
 	}
 	if (!*ns)
-		return refuse(error, KTWHEEL_CRON_PART_DURATION, "%.*s is under 1ns", QUOTE(text));
+		return refuse(error, KTWHEEL_CRON_PART_DURATION, "%s is under 1ns", QUOTE(text));
 	return 0;
 }

@@ -52,11 +52,11 @@ static int parse_value(const struct parser *parser, struct ktw_text text, int *v
 	const struct field *field = parser->field;
 
 	if (text_empty(text))
-		return refuse_field(parser, "%.*s lacks a value in %s", QUOTE(parser->word),
+		return refuse_field(parser, "%s lacks a value in %s", QUOTE(parser->word),
 				    field->allowed);
 	if (is_number(text, value)) {
 		if (*value < field->min || *value > field->max)
-			return refuse_field(parser, "%.*s is outside %d-%d", QUOTE(text),
+			return refuse_field(parser, "%s is outside %d-%d", QUOTE(text),
 					    field->min, field->max);
 		return 0;
 	}
@@ -64,7 +64,7 @@ static int parse_value(const struct parser *parser, struct ktw_text text, int *v
 		if (ktw_text_is(text, field->names[*value - field->min]))
 			return 0;
 	}
-	return refuse_field(parser, "%.*s is not a value in %s", QUOTE(text), field->allowed);
+	return refuse_field(parser, "%s is not a value in %s", QUOTE(text), field->allowed);
 }
 
 static int parse_range(const struct parser *parser, struct ktw_text text, bool stepped, int *first,
@@ -111,7 +111,7 @@ static int parse_item(const struct parser *parser, struct ktw_text item, uint64_
 	if (err)
 		return err;
 	if (stepped && (!is_number(step_text, &step) || !step))
-		return refuse_field(parser, "the step in %.*s is not a number from 1 up",
+		return refuse_field(parser, "the step in %s is not a number from 1 up",
 				    QUOTE(item));
 
 	if (first <= last)
@@ -119,7 +119,7 @@ static int parse_item(const struct parser *parser, struct ktw_text item, uint64_
 	else if (!stepped)
 		*set |= stride(first, field->max, 1) | stride(field->min, last, 1);
 	else
-		return refuse_field(parser, "%.*s has a step, so it must run upwards within %d-%d",
+		return refuse_field(parser, "%s has a step, so it must run upwards within %d-%d",
 				    QUOTE(item), field->min, field->max);
 	return 0;
 }
@@ -154,7 +154,7 @@ static bool is_unrestricted(struct ktw_text word)
 static int parse_n(const struct parser *parser, struct ktw_text text, int min, int max, int *n)
 {
 	if (!is_number(text, n) || *n < min || *n > max)
-		return refuse_field(parser, "%.*s must end in a number in %d-%d, and stand alone",
+		return refuse_field(parser, "%s must end in a number in %d-%d, and stand alone",
 				    QUOTE(parser->word), min, max);
 	return 0;
 }
@@ -201,7 +201,7 @@ static int parse_weekday(const struct parser *parser, struct ktw_day_field *week
 	}
 
 	if (parse_value(parser, text, &value))
-		return refuse_field(parser, "%.*s must start with one value in %s",
+		return refuse_field(parser, "%s must start with one value in %s",
 				    QUOTE(parser->word), parser->field->allowed);
 	weekday->set = BIT(value);
 	return 0;

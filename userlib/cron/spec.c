@@ -36,7 +36,7 @@ static int parse_every(struct ktwheel_schedule *schedule, struct ktw_text text,
 		return refuse(error, KTWHEEL_CRON_PART_DURATION, "@every needs one, such as 1h30m");
 	if (!text_empty(extra))
 		return refuse(error, KTWHEEL_CRON_PART_DURATION,
-			      "%.*s follows %.*s; write one word, such as 1h30m", QUOTE(extra),
+			      "%s follows %s; write one word, such as 1h30m", QUOTE(extra),
 			      QUOTE(duration));
 	schedule->kind = SCHEDULE_EVERY;
 	return ktw_duration_parse(&schedule->interval_ns, duration, error);
@@ -64,11 +64,11 @@ static int parse_descriptor(struct ktwheel_schedule *schedule, struct ktw_text n
 			continue;
 		if (!text_empty(extra))
 			return refuse(error, KTWHEEL_CRON_PART_DESCRIPTOR,
-				      "%.*s follows %.*s, which stands alone", QUOTE(extra),
+				      "%s follows %s, which stands alone", QUOTE(extra),
 				      QUOTE(name));
 		return parse_fields(schedule, ktw_text_of(descriptors[i].fields), error);
 	}
-	return refuse(error, KTWHEEL_CRON_PART_DESCRIPTOR, "%.*s is not one of %s", QUOTE(name),
+	return refuse(error, KTWHEEL_CRON_PART_DESCRIPTOR, "%s is not one of %s", QUOTE(name),
 		      "@yearly, @annually, @monthly, @weekly, @daily, @midnight, @hourly, @every");
 }
 

@@ -12,6 +12,13 @@ struct ktw_text ktw_text_of(const char *string)
 	return (struct ktw_text){ string, string + strlen(string) };
 }
 
+const char *ktw_text_quote(char quote[QUOTE_MAX + 1], struct ktw_text text)
+{
+	if (snprintf(quote, QUOTE_MAX + 1, "%.*s", (int)(text.end - text.at), text.at) > QUOTE_MAX)
+		memset(quote + QUOTE_MAX - 3, '.', 3);
+	return quote;
+}
+
 bool ktw_text_take(struct ktw_text *text, const char *prefix)
 {
 	const char *at = text->at;

@@ -12,14 +12,9 @@ struct ktw_text {
 	const char *end;
 };
 
-/* Arguments for "%.*s". A long quote is cut, so that the reason after it still fits. */
+/* @text as a string for a message. A long one is cut, so that the reason after it still fits. */
 #define QUOTE_MAX	64
-#define QUOTE(text)	quoted_length(text), (text).at
-
-static inline int quoted_length(struct ktw_text text)
-{
-	return text.end - text.at < QUOTE_MAX ? (int)(text.end - text.at) : QUOTE_MAX;
-}
+#define QUOTE(text)	ktw_text_quote((char[QUOTE_MAX + 1]){ 0 }, text)
 
 static inline bool text_empty(struct ktw_text text)
 {
@@ -43,6 +38,7 @@ static inline bool is_letter(char c)
 }
 
 struct ktw_text ktw_text_of(const char *string);
+const char *ktw_text_quote(char quote[QUOTE_MAX + 1], struct ktw_text text);
 /* Comparisons ignore letter case. The "take" calls consume what they match, or nothing. */
 bool ktw_text_is(struct ktw_text text, const char *word);
 bool ktw_text_take(struct ktw_text *text, const char *prefix);

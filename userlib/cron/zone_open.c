@@ -57,9 +57,9 @@ static int open_file(struct ktwheel_zone **zone, const char *path, const char *n
 	if (fd >= 0)
 		close(fd);
 	if (cause)
-		explain(error, "%.*s %s", QUOTE_MAX, name, cause);
+		explain(error, "%s %s", QUOTE(ktw_text_of(name)), cause);
 	else if (err == -ENOENT)
-		explain(error, "%.*s is unknown: there is no %s", QUOTE_MAX, name, path);
+		explain(error, "%s is unknown: there is no %s", QUOTE(ktw_text_of(name)), path);
 	else if (err == -ENOMEM)
 		ktw_cron_explain_errno(error, err);
 	else if (err)
@@ -99,7 +99,8 @@ static int open_named(struct ktwheel_zone **zone, const char *name,
 	/* A spec may come from a stranger, who must not get to probe other files. */
 	if (*name == '/' || strstr(name, ".."))
 		return refuse(error, KTWHEEL_CRON_PART_ZONE,
-			      "%.*s may not contain \"..\" or start with \"/\"", QUOTE_MAX, name);
+			      "%s may not contain \"..\" or start with \"/\"",
+			      QUOTE(ktw_text_of(name)));
 	if (!strcmp(name, "UTC"))
 		return open_utc(zone, error);
 

@@ -85,7 +85,7 @@ static void play(struct __test_metadata *_metadata, struct scenario *scenario)
 		EXPECT_EQ(0, ktwheel_cron_run_now(cron, *id));
 	FOR_EACH(id, ids)
 		sem_wait(&scenario->ran);
-	EXPECT_EQ(0, scenario->releases);
+	EXPECT_EQ(0, atomic_load(&scenario->releases));
 	EXPECT_EQ(0, ktwheel_cron_free(cron));
 	EXPECT_EQ(ENTRIES + 1, atomic_exchange(&scenario->releases, 0));
 }

@@ -54,7 +54,7 @@ FIXTURE_TEARDOWN(tzdata)
 	nftw(self->directory, remove_file, 8, FTW_DEPTH | FTW_PHYS);
 }
 
-static void probe_transitions(FIXTURE_DATA(tzdata) *self, const struct ktwheel_zone *zone)
+static void probe_transitions(struct _test_data_tzdata *self, const struct ktwheel_zone *zone)
 {
 	static const int around[] = { -3600, -1, 0, 1, 3600 };
 
@@ -68,7 +68,7 @@ static void probe_transitions(FIXTURE_DATA(tzdata) *self, const struct ktwheel_z
 }
 
 /* Returns whether the C library's own answers for the two forms differ. */
-static bool check_zone(struct __test_metadata *_metadata, FIXTURE_DATA(tzdata) *self,
+static bool check_zone(struct __test_metadata *_metadata, struct _test_data_tzdata *self,
 		       const char *name)
 {
 	struct ktwheel_zone *zones[FORMS];

@@ -138,7 +138,7 @@ FIXTURE_TEARDOWN(file)
 	rmdir(self->directory);
 }
 
-static const char *describe_file(FIXTURE_DATA(file) *self, size_t size)
+static const char *describe_file(struct _test_data_file *self, size_t size)
 {
 	FILE *file;
 

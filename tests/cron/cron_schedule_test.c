@@ -82,6 +82,15 @@ TEST(errors_name_the_field_the_text_and_the_range)
 		EXPECT_STREQ((*item)[1], five_times((*item)[0], "UTC", START));
 }
 
+TEST(a_long_quote_leaves_room_for_the_reason)
+{
+	char spec[600], expected[128];
+
+	sprintf(spec, "1%0500d * * * *", 0);
+	sprintf(expected, "minute: 1%060d... is outside 0-59", 0);
+	EXPECT_STREQ(expected, five_times(spec, "UTC", START));
+}
+
 TEST(length_is_limited)
 {
 	char spec[KTWHEEL_CRON_MAX_SPEC + 2];

@@ -38,14 +38,14 @@ FIXTURE_TEARDOWN(sim)
 
 #define ADD(spec) ASSERT_EQ(0, ktwheel_cron_add(self->cron, spec, &self->job, NULL, NULL))
 
-static void add_and_free(struct __test_metadata *_metadata, FIXTURE_DATA(sim) *self,
+static void add_and_free(struct __test_metadata *_metadata, struct _test_data_sim *self,
 			 struct ktwheel_schedule *schedule)
 {
 	ASSERT_EQ(0, ktwheel_cron_add_schedule(self->cron, schedule, &self->job, NULL));
 	ktwheel_schedule_free(schedule);
 }
 
-static void add_once(struct __test_metadata *_metadata, FIXTURE_DATA(sim) *self, int64_t sec)
+static void add_once(struct __test_metadata *_metadata, struct _test_data_sim *self, int64_t sec)
 {
 	struct ktwheel_schedule *schedule;
 
@@ -60,9 +60,10 @@ TEST_F(sim, runs_on_time_and_not_before)
 	ADD("TZ=Asia/Kathmandu 0 17 * * *");
 	sim_run(MINUTES(30) - 1);
 	EXPECT_EVENTS("");
-	sim_run(1 + HOURS(1));
-	EXPECT_EVENTS("1 next 12:00:00, 1 run 11:00:00, 3 next 11:15:00, 3 run 11:15:00, "
-		      "1 next 13:00:00, 1 run 12:00:00");
+	sim_run(1);
+	EXPECT_EVENTS("1 next 12:00:00, 1 run 11:00:00");
+	sim_run(HOURS(1));
+	EXPECT_EVENTS("3 next 11:15:00, 3 run 11:15:00, 1 next 13:00:00, 1 run 12:00:00");
 }
 
 TEST_F(sim, an_interval_keeps_its_phase_when_late)
@@ -110,11 +111,16 @@ TEST_F(sim, a_tiny_interval_fires_once_a_tick)
 TEST_F(sim, a_forward_step_is_caught_up_once)
 {
 	ADD("@hourly");
+	sim_step(HOURS(5), true);
+	EXPECT_EVENTS("1 next 16:00:00, 1 run-catch-up 15:30:00");
+}
+
+TEST_F(sim, catching_up_can_be_declined)
+{
 	self->job.flags = KTWHEEL_CRON_NO_CATCH_UP;
 	ADD("@hourly");
 	sim_step(HOURS(5), true);
-	EXPECT_EVENTS("1 next 16:00:00, 2 skip-missed 15:30:00, 2 next 16:00:00, "
-		      "1 run-catch-up 15:30:00");
+	EXPECT_EVENTS("1 skip-missed 15:30:00, 1 next 16:00:00");
 }
 
 TEST_F(sim, a_step_that_misses_nothing_only_moves_the_timer)
