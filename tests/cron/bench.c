@@ -135,7 +135,8 @@ static const char *random_spec(void)
 	static char spec[128];
 
 	sprintf(spec, "%s %s %s %s %s %s", ONE_OF("*", "59", "*/7"), ONE_OF("*", "59", "1-58"),
-		ONE_OF("*", "2", "22-1"), ONE_OF("*", "?", "29", "31", "L-28", "LW", "29W", "1-31/2"),
+		ONE_OF("*", "2", "22-1"),
+		ONE_OF("*", "?", "29", "31", "L-28", "LW", "29W", "1-31/2"),
 		ONE_OF("*", "2", "3,11", "4-9/5"), ONE_OF("*", "?", "0#5", "3#5", "6L", "FRI-MON"));
 	return spec;
 }

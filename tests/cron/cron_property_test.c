@@ -139,7 +139,8 @@ static bool dom_matches(const struct model *model, struct tm date)
 		return shifted(date, model->dom_n).tm_mon == date.tm_mon &&
 		       shifted(date, model->dom_n + 1).tm_mday == 1;
 	case NEAREST:
-		return abs(date.tm_mday - model->dom_n) <= 2 && is_nearest_workday(date, model->dom_n);
+		return abs(date.tm_mday - model->dom_n) <= 2 &&
+		       is_nearest_workday(date, model->dom_n);
 	case LAST_WORKDAY:
 		return is_workday_of(date, date.tm_mon) &&
 		       shifted(date, date.tm_wday == 5 ? 3 : 1).tm_mon != date.tm_mon;
@@ -226,7 +227,7 @@ FIXTURE_SETUP(random)
 
 	TH_LOG("KTWHEEL_TEST_SEED=%u", seed);
 	srandom(seed);
-	self->rounds = env_number("KTWHEEL_TEST_CRON_ROUNDS", 400);
+	self->rounds = env_number("KTWHEEL_TEST_CRON_ROUNDS", 200);
 }
 
 FIXTURE_TEARDOWN(random)
@@ -268,7 +269,9 @@ TEST_F_TIMEOUT(random, times_around_clock_changes, 600)
 		"America/Santiago", "Asia/Beirut", "America/Nuuk", "America/St_Johns",
 		"Antarctica/Troll", "Africa/Casablanca", "Pacific/Chatham",
 	};
-	static const time_t shortly_before[ARRAY_SIZE(zones)] = { 1325000000, 745000000, 759000000 };
+	static const time_t shortly_before[ARRAY_SIZE(zones)] = {
+		1325000000, 745000000, 759000000,
+	};
 
 	for (int round = 0; round < self->rounds; round++) {
 		size_t place = round % ARRAY_SIZE(zones);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The corners of the grammar, its error messages, and the schedules that are not specs. */
+#include <pthread.h>
+
 #include "common.h"
 
 #define START 1700000000
@@ -71,10 +73,12 @@ TEST(errors_name_the_field_the_text_and_the_range)
 		{ "@every", "duration: @every needs one, such as 1h30m" },
 		{ "@every 1h 5m", "duration: 5m follows 1h; write one word, such as 1h30m" },
 		{ "@every 0.9ns", "duration: 0.9ns is under 1ns" },
-		{ "@every -1s", "duration: -1s is not like 1h30m, with units h, m, s, ms, us or ns" },
+		{ "@every -1s",
+		  "duration: -1s is not like 1h30m, with units h, m, s, ms, us or ns" },
 		{ "@every 9223372036854775807ns1ns",
 		  "duration: 9223372036854775807ns1ns is over the limit of 2^63-1 ns (292 years)" },
-		{ "@every 2562048h", "duration: 2562048h is over the limit of 2^63-1 ns (292 years)" },
+		{ "@every 2562048h",
+		  "duration: 2562048h is over the limit of 2^63-1 ns (292 years)" },
 		{ "TZ= @daily", "timezone: the name is empty" },
 	};
 
@@ -208,6 +212,32 @@ TEST(fields_need_a_zone_from_somewhere)
 	EXPECT_EQ(1, ktwheel_schedule_next(zoned, NULL, &start, &next));
 	ktwheel_schedule_free(bare);
 	ktwheel_schedule_free(zoned);
+}
+
+/* Returns its argument if a year of daily runs ends on the right second. */
+static void *count_a_year(void *schedule)
+{
+	struct ktwheel_cron_time time = start;
+
+	for (int day = 0; day < 366; day++)
+		ktwheel_schedule_next(schedule, NULL, &time, &time);
+	return time.sec == 1731547800 ? schedule : NULL;
+}
+
+TEST(threads_share_a_schedule_and_its_zone)
+{
+	struct ktwheel_schedule *schedule;
+	pthread_t threads[4];
+	void *result;
+
+	ASSERT_EQ(0, ktwheel_schedule_parse(&schedule, "TZ=Europe/Berlin 30 2 * * *", NULL));
+	FOR_EACH(thread, threads)
+		ASSERT_EQ(0, pthread_create(thread, NULL, count_a_year, schedule));
+	FOR_EACH(thread, threads) {
+		pthread_join(*thread, &result);
+		EXPECT_EQ(schedule, result);
+	}
+	ktwheel_schedule_free(schedule);
 }
 
 TEST(times_run_from_year_1_to_9999)

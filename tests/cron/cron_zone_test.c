@@ -188,7 +188,8 @@ TEST_F(file, damage_is_named)
 		char original = *item->byte;
 
 		*item->byte = item->value;
-		EXPECT_STREQ(item->message, describe_file(self, self->size) + strlen("timezone: Z "));
+		EXPECT_STREQ(item->message,
+			     describe_file(self, self->size) + strlen("timezone: Z "));
 		*item->byte = original;
 	}
 }

@@ -76,7 +76,9 @@ static void note_time(const char *prefix, struct ktwheel_cron_time time)
 static void note_event(struct ktwheel_cron *cron, const struct ktwheel_cron_event *event, void *arg)
 {
 	static const char *const types[] = { "", "run", "skip", "next", "error" };
-	static const char *const reasons[] = { "", "-overlap", "-backlog", "-missed", "-cancelled" };
+	static const char *const reasons[] = {
+		"", "-overlap", "-backlog", "-missed", "-cancelled",
+	};
 	static const char *const flags[] = { "", "-catch-up", "-manual" };
 	struct ktwheel_cron_time now = shifted_now(wall_offset);
 

@@ -24,7 +24,8 @@ static inline int64_t start_for(const uint8_t *data, size_t size)
 
 	for (size_t i = 0; i < size; i++)
 		hash = (hash + data[i]) * UINT64_C(0x9e3779b97f4a7c15);
-	return KTWHEEL_CRON_MIN_SEC + (int64_t)(hash % (KTWHEEL_CRON_MAX_SEC - KTWHEEL_CRON_MIN_SEC));
+	hash %= KTWHEEL_CRON_MAX_SEC - KTWHEEL_CRON_MIN_SEC;
+	return KTWHEEL_CRON_MIN_SEC + (int64_t)hash;
 }
 
 static inline void check_times(const struct ktwheel_schedule *schedule,

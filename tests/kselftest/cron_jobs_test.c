@@ -89,8 +89,8 @@ TEST_F(cron, release_follows_the_last_run)
 
 static void hand_over_to_the_next_probe(struct ktwheel_cron *cron, struct probe *probe)
 {
-	probe->faults += ktwheel_cron_remove(cron, probe->id) != 0;
-	probe->faults += probe_add(cron, probe + 1, "@every 1ms", (struct ktwheel_cron_job){ 0 }) != 0;
+	probe->faults += ktwheel_cron_remove(cron, probe->id) ||
+			 probe_add(cron, probe + 1, "@every 1ms", (struct ktwheel_cron_job){ 0 });
 }
 
 TEST_F(cron, a_job_removes_itself_and_adds_another)

@@ -78,7 +78,7 @@ bool ktw_runs_can_start(const struct ktwheel_cron *cron)
 /* Takes the entry's oldest run, and sends the entry to the back of the queue. */
 static struct ktwheel_cron_event claim(struct ktwheel_cron *cron, struct ktw_entry *entry)
 {
-	struct ktwheel_cron_event event = event_of_run(entry, entry->runs[0], KTWHEEL_CRON_EVENT_RUN);
+	struct ktwheel_cron_event event = event_of_run(entry, *entry->runs, KTWHEEL_CRON_EVENT_RUN);
 
 	memmove(entry->runs, entry->runs + 1, --entry->waiting * sizeof(entry->runs[0]));
 	entry->prev = event.time;

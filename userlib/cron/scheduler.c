@@ -56,7 +56,7 @@ static int read_options(struct ktwheel_cron_options *options, struct ktwheel_opt
 	return 0;
 }
 
-/* The wheel gets a copy of an adopted descriptor, which stays the caller's if a later step fails. */
+/* The wheel gets a copy of an adopted descriptor, so the caller keeps it if a later step fails. */
 static int open_wheel(struct ktwheel_cron *cron, struct ktwheel_options options)
 {
 	bool adopt = options.flags & KTWHEEL_ADOPT_FD;
@@ -97,7 +97,8 @@ static int open_descriptors(struct ktwheel_cron *cron)
 
 static struct ktwheel_cron *alloc_scheduler(const struct ktwheel_cron_options *options)
 {
-	struct ktwheel_cron *cron = malloc(sizeof(*cron) + options->max_threads * sizeof(pthread_t));
+	size_t threads_size = options->max_threads * sizeof(pthread_t);
+	struct ktwheel_cron *cron = malloc(sizeof(*cron) + threads_size);
 
 	if (!cron)
 		return NULL;

@@ -94,8 +94,8 @@ static int open_named(struct ktwheel_zone **zone, const char *name,
 	if (!*name)
 		return refuse(error, KTWHEEL_CRON_PART_ZONE, "the name is empty");
 	if (strlen(name) > KTWHEEL_CRON_MAX_ZONE_NAME)
-		return refuse(error, KTWHEEL_CRON_PART_ZONE, "the name is over the limit of %d bytes",
-			      KTWHEEL_CRON_MAX_ZONE_NAME);
+		return refuse(error, KTWHEEL_CRON_PART_ZONE,
+			      "the name is over the limit of %d bytes", KTWHEEL_CRON_MAX_ZONE_NAME);
 	/* A spec may come from a stranger, who must not get to probe other files. */
 	if (*name == '/' || strstr(name, ".."))
 		return refuse(error, KTWHEEL_CRON_PART_ZONE,

@@ -56,7 +56,8 @@ static bool take_day(struct ktw_text *text, struct ktw_rule_date *date)
 		date->kind = RULE_WEEKDAY;
 		return take_in_range(text, JANUARY, DECEMBER, &date->month) &&
 		       ktw_text_take(text, ".") && take_in_range(text, 1, 5, &date->week) &&
-		       ktw_text_take(text, ".") && take_in_range(text, SUNDAY, SATURDAY, &date->day);
+		       ktw_text_take(text, ".") &&
+		       take_in_range(text, SUNDAY, SATURDAY, &date->day);
 	}
 	date->kind = ktw_text_take(text, "J") ? RULE_JULIAN : RULE_DAY_OF_YEAR;
 	return take_in_range(text, date->kind == RULE_JULIAN, 365, &date->day);

@@ -107,7 +107,7 @@ enum ktwheel_cron_event_type {
 	KTWHEEL_CRON_EVENT_RUN = 1,	/* the job is about to start, for @time */
 	KTWHEEL_CRON_EVENT_SKIP,	/* the run for @time will not happen, for @reason */
 	KTWHEEL_CRON_EVENT_RESCHEDULE,	/* the next time is now @time, or zero for never */
-	KTWHEEL_CRON_EVENT_ERROR,	/* a schedule gave @error; with id 0, the scheduler stopped */
+	KTWHEEL_CRON_EVENT_ERROR,	/* @error from a schedule; id 0: the scheduler stopped */
 };
 
 enum ktwheel_cron_skip_reason {

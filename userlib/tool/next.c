@@ -62,7 +62,7 @@ static int parse_option(struct request *request, int option)
 		if (*optarg != '@' ||
 		    !parse_integer(optarg + 1, KTWHEEL_CRON_MIN_SEC, KTWHEEL_CRON_MAX_SEC, &sec))
 			return ktw_fail(EXIT_USAGE,
-					"--from: '%s' is not @ and Unix seconds in the years 1-9999",
+					"--from: '%s' is not @SECONDS in the years 1-9999",
 					optarg);
 		request->from.sec = sec;
 		return 0;
