@@ -53,6 +53,13 @@ TEST(impossible_specs_never_fire)
 		EXPECT_STREQ("never", five_times(*spec, "Europe/Berlin", START));
 }
 
+/* Santiago went from 24:00 back to 23:00 on 6 April 2019. From 23:45, that day is not over. */
+TEST(a_repeated_hour_at_the_end_of_the_only_day)
+{
+	EXPECT_STREQ("1554606000,1554607800,1586145600,1586147400,1586149200",
+		     five_times("*/30 * 6 4 *", "America/Santiago", 1554606000 - 900));
+}
+
 TEST(errors_name_the_field_the_text_and_the_range)
 {
 	static const char *const cases[][2] = {

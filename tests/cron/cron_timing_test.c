@@ -223,6 +223,16 @@ TEST_F(sim, a_saved_last_run_is_caught_up_after_the_start)
 	EXPECT_EVENTS("4 skip-missed 10:31:00, 4 next 11:30:00, 2 next 11:20:00, 2 run 10:40:00");
 }
 
+TEST_F(sim, downtime_lasts_until_the_start)
+{
+	ktwheel_cron_stop(self->cron);
+	self->job.last_run.sec = SIM_START - 1800;
+	ADD("@hourly");
+	sim_run(MINUTES(31));
+	ktwheel_cron_start_polled(self->cron);
+	EXPECT_EVENTS("1 next 12:00:00, 1 run-catch-up 11:01:00");
+}
+
 TEST_F(sim, a_saved_last_run_in_the_future_is_a_backward_step)
 {
 	self->job.last_run.sec = SIM_START + 1800;

@@ -24,6 +24,20 @@ TEST_F(cron, a_slow_job_does_not_delay_others)
 	EXPECT_EQ(-EBUSY, ktwheel_cron_run_now(self->cron, self->probes[0].id));
 }
 
+TEST_F(cron, slow_jobs_that_fall_due_together_all_start)
+{
+	/* With no hook to drop the lock for, all are queued before any thread wakes. */
+	self->options.hook = NULL;
+	RENEW();
+	for (size_t i = 0; i < ARRAY_SIZE(self->probes); i++) {
+		self->probes[i].hold = true;
+		ADD(i, "@yearly", .last_run.sec = -400 * 86400);
+	}
+	ASSERT_EQ(0, ktwheel_cron_start(self->cron));
+	for (size_t i = 0; i < ARRAY_SIZE(self->probes); i++)
+		AWAIT(self->probes[i].started);
+}
+
 TEST_F(cron, allowed_overlap_fills_the_pool_and_no_more)
 {
 	struct ktwheel_cron_entry entry = { .size = sizeof(entry) };
