@@ -52,7 +52,7 @@ test-all:
 	$(call run-tests,$(all_runs),$(if $(TEST),^))
 
 coverage:
-	+@BUILD=$(BUILD) tests/coverage
+	+@BUILD=$(BUILD) tests/coverage $(or $(MODE),counted parallel)
 
 # The rest is for tests/run, which sets BUILD, KERNEL, MODE and RUN_RESULTS.
 
