@@ -3,6 +3,7 @@
 # NATIVE_TESTS, PLAIN_TESTS, GUEST_TESTS, TEST_DEPS, GUEST_FILES and TEST_PACKAGES.
 
 TEST_PACKAGES += gcc libc6-dev
+PLAIN_TESTS += tests/runner_test.sh
 
 # Fetched when a recipe first uses it, so only by those that do.
 KERNEL_SOURCE = $(eval KERNEL_SOURCE := $(or $(shell KSRC='$(KSRC)' tests/vm/kernel-source), \
