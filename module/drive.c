@@ -102,7 +102,8 @@ static void ktw_work_batch(struct work_struct *work)
 	ktw_enter(ctx);
 	ktw_wheel_advance(&ctx->wheel, KTW_TASK_BUDGET);
 	ktw_leave(ctx);
-	cond_resched();
+	/* cond_resched() would keep a task that we have just woken waiting for the next tick. */
+	schedule();
 }
 
 /* Only while the wheel has never had a timer, so that the hrtimer is unused. */
@@ -139,8 +140,12 @@ void ktw_drive_stop(struct ktw_context *ctx)
 
 int __init ktw_drive_init(void)
 {
-	/* Unbound, so that a backlog can move to an idle CPU and off isolated ones. */
-	ktw_workqueue = alloc_workqueue(KTW_DEVICE_NAME, WQ_UNBOUND | WQ_SYSFS, 0);
+	/*
+	 * Unbound, so that a backlog can move to an idle CPU and off isolated ones. One
+	 * worker per CPU, so that many wheels win no larger share of the scheduler.
+	 */
+	ktw_workqueue = alloc_workqueue(KTW_DEVICE_NAME, WQ_UNBOUND | WQ_SYSFS,
+					min_t(int, num_online_cpus(), WQ_MAX_ACTIVE));
 	return ktw_workqueue ? 0 : -ENOMEM;
 }
 
