@@ -24,4 +24,8 @@ static inline void ktw_hrtimer_setup(struct hrtimer *timer,
 #define vm_flags_set(vma, flags) ((vma)->vm_flags |= (flags))
 #endif
 
+#ifndef __uninitialized
+#define __uninitialized
+#endif
+
 #endif

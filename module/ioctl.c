@@ -4,55 +4,40 @@
 #include <linux/string.h>
 #include <linux/uaccess.h>
 
+#include "compat.h"
 #include "context.h"
 
-/* The core never allocates, so an add may come back for its chunk first. */
-static int submit_one(struct ktw_context *ctx, const struct ktw_request *request)
+static int submit(struct ktw_context *ctx, const struct ktw_request *requests, u32 count, u32 *done)
 {
 	int ret;
 
-	for (;;) {
-		ktw_enter(ctx);
-		ret = ktw_wheel_submit(&ctx->wheel, request);
-		ktw_leave(ctx);
-		if (ret != KTW_NEEDS_CHUNK)
-			return ret;
+	ktw_enter(ctx);
+	ret = ktw_wheel_submit(&ctx->wheel, requests, count, done);
+	ktw_leave(ctx);
+	return ret;
+}
 
-		ret = ktw_reserve(ctx, request->index, 1);
-		if (ret)
-			return ret;
-	}
+/* The core never allocates, so an add may come back for its chunk first. */
+static int grow_and_submit(struct ktw_context *ctx, const struct ktw_request *request)
+{
+	u32 done;
+
+	return ktw_reserve(ctx, request->index, 1) ?: submit(ctx, request, 1, &done);
 }
 
 static int ioctl_request(struct ktw_context *ctx, u16 op, const void __user *arg)
 {
 	struct ktw_request request;
+	u32 done;
+	int ret;
 
 	if (copy_from_user(&request, arg, sizeof(request)))
 		return -EFAULT;
 	if (request.op)
 		return -EINVAL;
 	request.op = op;
-	return submit_one(ctx, &request);
-}
-
-/* Runs requests under one hold of the lock until one does not succeed; counts the rest. */
-static u32 submit_until_failure(struct ktw_context *ctx, const struct ktw_request *requests,
-				u32 count, int *failure)
-{
-	int ret = 0;
-	u32 done;
-
-	ktw_enter(ctx);
-	for (done = 0; done < count; done++) {
-		ret = ktw_wheel_submit(&ctx->wheel, &requests[done]);
-		if (ret)
-			break;
-	}
-	ktw_leave(ctx);
-
-	*failure = ret;
-	return done;
+	ret = submit(ctx, &request, 1, &done);
+	return ret == KTW_NEEDS_CHUNK ? grow_and_submit(ctx, &request) : ret;
 }
 
 /*
@@ -63,15 +48,16 @@ static u32 submit_until_failure(struct ktw_context *ctx, const struct ktw_reques
 static u32 submit_staged(struct ktw_context *ctx, const struct ktw_request *requests, u32 count,
 			 s32 __user *results)
 {
-	u32 done = 0;
+	u32 done = 0, succeeded;
 	int ret;
 
 	while (done < count) {
-		done += submit_until_failure(ctx, &requests[done], count - done, &ret);
+		ret = submit(ctx, &requests[done], count - done, &succeeded);
+		done += succeeded;
 		if (!ret)
 			break;
 		if (ret == KTW_NEEDS_CHUNK)
-			ret = submit_one(ctx, &requests[done]);
+			ret = grow_and_submit(ctx, &requests[done]);
 		if (ret && put_user(ret, &results[done]))
 			break;
 		done++;
@@ -81,7 +67,7 @@ static u32 submit_staged(struct ktw_context *ctx, const struct ktw_request *requ
 
 static noinline_for_stack int ioctl_batch(struct ktw_context *ctx, const void __user *arg)
 {
-	struct ktw_request staged[KTW_STAGED];
+	struct ktw_request staged[KTW_STAGED] __uninitialized;
 	const struct ktw_request __user *requests;
 	struct ktw_batch batch;
 	s32 __user *results;

@@ -5,6 +5,7 @@
 #include <linux/uaccess.h>
 #include <linux/uio.h>
 
+#include "compat.h"
 #include "context.h"
 
 #define RECORD_SIZE	sizeof(struct ktw_expiry)
@@ -16,7 +17,7 @@
 static noinline_for_stack bool deliver_staged(struct ktw_context *ctx, struct iov_iter *to)
 {
 	unsigned int count = min_t(size_t, iov_iter_count(to) / RECORD_SIZE, KTW_STAGED);
-	struct ktw_expiry staged[KTW_STAGED];
+	struct ktw_expiry staged[KTW_STAGED] __uninitialized;
 	size_t copied;
 
 	lockdep_assert_held(&ctx->lock);

@@ -17,11 +17,11 @@ static int fill_buffer(struct ktwheel *wheel, u32 max)
 
 	if (count <= 0)
 		return count;
-	buffer->next = 0;
-	buffer->end = count;
+	buffer->next = buffer->records;
+	buffer->end = buffer->records + count;
 	buffer->fills++;
 
-	for (record = buffer->records; record < buffer->records + count; record++) {
+	for (record = buffer->records; record < buffer->end; record++) {
 		struct ktwheel_timer *timer = ktw_pool_at(&wheel->pool, record->index);
 
 		if (timer->stage == KTW_INACTIVE)
@@ -40,50 +40,44 @@ static int fill_buffer(struct ktwheel *wheel, u32 max)
 /* Returns whether there are records, or -errno. */
 static int have_records(struct ktwheel *wheel, size_t max)
 {
-	if (wheel->buffer.next < wheel->buffer.end)
+	if (wheel->buffer.next != wheel->buffer.end)
 		return 1;
 	return fill_buffer(wheel, max < KTW_BUFFER_RECORDS ? max : KTW_BUFFER_RECORDS);
 }
 
-/*
- * Claims the next record that is still valid. A keyed one-shot ends here, and
- * leaves its release in @expiry. Returns whether there was one; *@lives is the
- * timer unless it ended.
- */
-static __always_inline bool claim(struct ktwheel *wheel, struct ktwheel_expiry *expiry,
-				  ktwheel_fn **fn, struct ktwheel_timer **lives)
+/* Returns the timer of the next record that is still valid, or NULL. */
+static __always_inline struct ktwheel_timer *next_valid(struct ktwheel *wheel,
+							const struct ktw_expiry **record)
 {
 	struct ktw_buffer *buffer = &wheel->buffer;
-	const struct ktw_expiry *record;
-	struct ktwheel_timer *timer;
 
-	do {
-		if (buffer->next == buffer->end)
-			return false;
-		record = &buffer->records[buffer->next++];
-		timer = ktw_pool_at(&wheel->pool, record->index);
-	} while (timer->stage != KTW_BUFFERED);
+	while (buffer->next != buffer->end) {
+		struct ktwheel_timer *timer;
 
-	*expiry = (struct ktwheel_expiry) {
-		.id = timer->id,
-		.count = record->count,
-		.deadline_ns = record->deadline_ns,
-		.arg = timer->arg,
-		.timer = timer->flags & KTW_KEYED ? NULL : timer,
-	};
-	*fn = timer->fn;
-	*lives = timer;
+		*record = buffer->next++;
+		timer = ktw_pool_at(&wheel->pool, (*record)->index);
+		if (timer->stage == KTW_BUFFERED)
+			return timer;
+	}
+	return NULL;
+}
+
+/* Claims @timer's callback. A keyed one-shot ends here: it returns true, and its release. */
+static __always_inline bool claim(struct ktwheel *wheel, struct ktwheel_timer *timer, u32 index,
+				  ktwheel_release_fn **release)
+{
+	struct ktw_pool *pool = &wheel->pool;
 
 	/* A periodic timer stays as it is: one read may hold two of its records. */
 	if (timer->flags & KTW_PERIODIC)
-		return true;
-	timer->stage = KTW_FIRED;
-	if (timer->flags & KTW_KEYED) {
-		ktw_ids_remove(&wheel->ids, ktw_ids_link(&wheel->ids, &wheel->pool, timer), timer);
-		expiry->release = timer->release;
-		ktw_pool_put(&wheel->pool, timer);
-		*lives = NULL;
+		return false;
+	if (!(timer->flags & KTW_KEYED)) {
+		timer->stage = KTW_FIRED;
+		return false;
 	}
+	*release = timer->release;
+	ktw_ids_remove(&wheel->ids, ktw_ids_link(&wheel->ids, pool, timer->id, index), timer);
+	ktw_pool_put_idle(pool, timer, index);
 	return true;
 }
 
@@ -91,41 +85,52 @@ static __always_inline bool claim(struct ktwheel *wheel, struct ktwheel_expiry *
 static void end_call(struct ktwheel *wheel, struct ktw_call *call)
 {
 	struct ktwheel_timer *timer = call->timer;
+	struct ktw_release release = {};
 
 	call->timer = NULL;
 	call->keyed = false;
-	/* They go first, or a callback that restarts its timer could keep them out for ever. */
-	while (call->waiters) {
-		pthread_cond_broadcast(&wheel->call_ended);
-		pthread_cond_wait(&wheel->call_ended, &wheel->lock);
-	}
 	if (timer && (timer->flags & KTW_RETIRED)) {
 		/* The callback may have restarted it, not knowing of a free on another thread. */
 		ktw_stop_locked(wheel, timer);
-		ktw_unlock_and_release(wheel, ktw_retire(wheel, timer));
+		release = ktw_retire(wheel, timer);
+	}
+	/* They go first, or a callback that restarts its timer could keep them out for ever. */
+	while (call->waiters) {
+		ktw_mutex_notify_all(&wheel->lock);
+		ktw_mutex_wait(&wheel->lock);
+	}
+	if (release.fn) {
+		ktw_unlock_and_release(wheel, release);
 		ktw_lock(wheel);
 	}
 }
 
 /* Runs the callbacks of one fill of the buffer; a later fill is its filler's job. */
-static int run_callbacks(struct ktwheel *wheel)
+static noinline int run_callbacks(struct ktwheel *wheel)
 {
 	struct ktw_call call = { .next = wheel->calls, .thread = pthread_self() }, **link;
+	const struct ktw_expiry *record;
 	u32 fill = wheel->buffer.fills;
-	struct ktwheel_expiry expiry;
-	ktwheel_fn *fn;
+	struct ktwheel_timer *timer;
 	int ran = 0;
 
 	wheel->calls = &call;
-	while (fill == wheel->buffer.fills && claim(wheel, &expiry, &fn, &call.timer)) {
-		call.keyed = !expiry.timer;
-		call.id = expiry.id;
+	while (fill == wheel->buffer.fills && (timer = next_valid(wheel, &record))) {
+		ktwheel_release_fn *release = NULL;
+		ktwheel_fn *fn = timer->fn;
+		u64 count = record->count;
+		void *arg = timer->arg;
+
+		call.id = timer->id;
+		call.keyed = timer->flags & KTW_KEYED;
+		if (!claim(wheel, timer, record->index, &release))
+			call.timer = timer;
 		ktw_unlock(wheel);
 
 		if (fn)
-			fn(wheel, expiry.id, expiry.count, expiry.arg);
-		if (expiry.release)
-			expiry.release(expiry.arg);
+			fn(wheel, call.id, count, arg);
+		if (release)
+			release(arg);
 		ran++;
 
 		ktw_lock(wheel);
@@ -140,15 +145,23 @@ static int run_callbacks(struct ktwheel *wheel)
 
 static int store_expiries(struct ktwheel *wheel, struct ktwheel_expiry *expiries, size_t max)
 {
+	const struct ktw_expiry *record;
 	u32 stride = expiries->size;
-	struct ktwheel_expiry expiry;
-	struct ktwheel_timer *lives;
-	size_t count = 0;
-	ktwheel_fn *fn;
+	struct ktwheel_timer *timer;
+	size_t count;
 
-	while (count < max && claim(wheel, &expiry, &fn, &lives))
-		ktw_sized_export((char *)expiries + count++ * stride, stride, &expiry,
-				 sizeof(expiry));
+	for (count = 0; count < max && (timer = next_valid(wheel, &record)); count++) {
+		struct ktwheel_expiry expiry = {
+			.id = timer->id,
+			.count = record->count,
+			.deadline_ns = record->deadline_ns,
+			.arg = timer->arg,
+			.timer = timer->flags & KTW_KEYED ? NULL : timer,
+		};
+
+		claim(wheel, timer, record->index, &expiry.release);
+		ktw_sized_export((char *)expiries + count * stride, stride, &expiry, sizeof(expiry));
+	}
 	return (int)count;
 }
 
@@ -184,9 +197,9 @@ bool ktw_wait_for_call(struct ktwheel *wheel, const struct ktwheel_timer *timer,
 		if (matches && !pthread_equal(call->thread, pthread_self())) {
 			call->waiters++;
 			while (call->timer || call->keyed)
-				pthread_cond_wait(&wheel->call_ended, &wheel->lock);
+				ktw_mutex_wait(&wheel->lock);
 			if (!--call->waiters)
-				pthread_cond_broadcast(&wheel->call_ended);
+				ktw_mutex_notify_all(&wheel->lock);
 			return true;
 		}
 	}

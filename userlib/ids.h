@@ -57,13 +57,12 @@ static inline struct ktwheel_timer *ktw_ids_find(const struct ktw_ids *ids, stru
 	return NULL;
 }
 
-/* The link that leads to @timer, which is in the table. */
-static inline u32 *ktw_ids_link(const struct ktw_ids *ids, struct ktw_pool *pool,
-				struct ktwheel_timer *timer)
+/* The link that leads to the timer at @index, which is in the table under @id. */
+static inline u32 *ktw_ids_link(const struct ktw_ids *ids, struct ktw_pool *pool, u64 id, u32 index)
 {
-	u32 *link = ktw_ids_chain(ids, pool, timer->id);
+	u32 *link = ktw_ids_chain(ids, pool, id);
 
-	while (*link != ktw_timer_index(timer) + 1)
+	while (*link != index + 1)
 		link = &ktw_pool_at(pool, *link - 1)->next;
 	return link;
 }

@@ -3,6 +3,39 @@
 #include "sized.h"
 #include "state.h"
 
+/* A busy wheel stocks this many spares at a time, for timeouts of this many ticks or more. */
+#define STOCK_TIMERS		32
+#define STOCK_MIN_TICKS		16
+#define STOCK_MIN_IDS		KTW_CHUNK_TIMERS
+
+/*
+ * Files idle spares at this add's deadline in one call, and stops them. The next
+ * adds with a like timeout then start by the word, so growth shares its system calls.
+ */
+static noinline void stock_spares(struct ktwheel *wheel, u64 deadline, u64 timeout)
+{
+	struct ktwheel_timer *timers[STOCK_TIMERS];
+	struct ktw_pool *pool = &wheel->pool;
+	uint64_t timeouts[STOCK_TIMERS];
+	size_t count;
+
+	if (!pool->fresh_words || wheel->ids.count < STOCK_MIN_IDS ||
+	    timeout == KTW_NO_TIMEOUT || timeout < STOCK_MIN_TICKS * wheel->engine->options.tick_ns)
+		return;
+
+	for (count = 0; count < STOCK_TIMERS && ktw_pool_has_idle(pool); count++) {
+		ktw_pool_take_any(wheel, &timers[count]);
+		timeouts[count] = timeout;
+	}
+	ktw_start_batch(wheel, timers, timeouts, count,
+			(struct ktw_basis) { .origin = deadline - timeout });
+	while (count--) {
+		if (!ktw_try_stop(timers[count]))
+			ktw_stop_locked(wheel, timers[count]);
+		ktw_pool_put(pool, timers[count]);
+	}
+}
+
 /* Starts a spare timer for @id, outside the table. */
 static __always_inline int start_new(struct ktwheel *wheel, u64 id, const struct ktw_start *start,
 				     struct ktwheel_timer **timer)
@@ -10,6 +43,8 @@ static __always_inline int start_new(struct ktwheel *wheel, u64 id, const struct
 	u32 *alike = ktw_pool_stopped(&wheel->pool, start->timeout);
 	int err;
 
+	if (!*alike && !start->periodic)
+		stock_spares(wheel, start->deadline, start->timeout);
 	if (*alike) {
 		*timer = ktw_pool_pop(&wheel->pool, alike);
 	} else {

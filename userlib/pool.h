@@ -91,6 +91,12 @@ static inline void ktw_timer_set_timeout(struct ktwheel_timer *timer, u64 timeou
 	__atomic_store_n(&timer->timeout, timeout, __ATOMIC_RELAXED);
 }
 
+/* Whether a take would neither grow the pool nor rob a class of timeout. */
+static inline bool ktw_pool_has_idle(const struct ktw_pool *pool)
+{
+	return pool->idle || pool->used < pool->reserved;
+}
+
 /* One class per power of two. */
 static inline u32 *ktw_pool_stopped(struct ktw_pool *pool, u64 timeout)
 {
@@ -106,18 +112,29 @@ static inline struct ktwheel_timer *ktw_pool_pop(struct ktw_pool *pool, u32 *lis
 	return timer;
 }
 
+static inline void ktw_pool_push(u32 *list, struct ktwheel_timer *timer, u32 index)
+{
+	timer->release = NULL;
+	timer->next = *list;
+	*list = index + 1;
+}
+
+/* For a timer that the engine does not have. */
+static inline void ktw_pool_put_idle(struct ktw_pool *pool, struct ktwheel_timer *timer, u32 index)
+{
+	timer->stage = KTW_INACTIVE;
+	ktw_pool_push(&pool->idle, timer, index);
+}
+
 /* @timer must not be pending. */
 static inline void ktw_pool_put(struct ktw_pool *pool, struct ktwheel_timer *timer)
 {
-	u32 *list = &pool->idle;
+	u32 index = ktw_timer_index(timer);
 
 	if (ktw_word_state(ktw_word_load(timer->word)) == KTW_STATE_STOPPED)
-		list = ktw_pool_stopped(pool, ktw_timer_timeout(timer));
+		ktw_pool_push(ktw_pool_stopped(pool, ktw_timer_timeout(timer)), timer, index);
 	else
-		timer->stage = KTW_INACTIVE;
-	timer->release = NULL;
-	timer->next = *list;
-	*list = ktw_timer_index(timer) + 1;
+		ktw_pool_put_idle(pool, timer, index);
 }
 
 #endif

@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include "ids.h"
+#include "lock.h"
 
 /* The most records that one dispatch reads, and so the most callbacks that it runs. */
 #define KTW_BUFFER_RECORDS	256U
@@ -23,8 +24,8 @@ struct ktw_call {
 
 /* Records read from the engine and not yet claimed. */
 struct ktw_buffer {
-	u32 next;
-	u32 end;
+	const struct ktw_expiry *next;
+	const struct ktw_expiry *end;
 	u32 fills;
 	struct ktw_expiry records[KTW_BUFFER_RECORDS];
 };
@@ -44,11 +45,10 @@ struct ktwheel {
 	pid_t owner;			/* any other process is a forked child */
 
 	/* Guards all below, and calls into the engine. No callback runs under it. */
-	pthread_mutex_t lock;
+	struct ktw_mutex lock;
 	struct ktw_ids ids;
 	struct ktw_pool pool;
 	struct ktw_call *calls;
-	pthread_cond_t call_ended;
 	bool may_owe_release;
 	struct ktw_loop loop;
 	struct ktw_buffer buffer;
@@ -77,12 +77,12 @@ static inline bool ktw_is_running(const struct ktwheel *wheel, const struct ktwh
 
 static inline void ktw_lock(struct ktwheel *wheel)
 {
-	pthread_mutex_lock(&wheel->lock);
+	ktw_mutex_lock(&wheel->lock);
 }
 
 static inline void ktw_unlock(struct ktwheel *wheel)
 {
-	pthread_mutex_unlock(&wheel->lock);
+	ktw_mutex_unlock(&wheel->lock);
 }
 
 static inline void ktw_unlock_and_release(struct ktwheel *wheel, struct ktw_release release)
@@ -94,7 +94,7 @@ static inline void ktw_unlock_and_release(struct ktwheel *wheel, struct ktw_rele
 
 static inline u64 ktw_now(const struct ktwheel *wheel)
 {
-	return wheel->engine->ops->now(wheel->engine);
+	return ktw_engine_now(wheel->engine);
 }
 
 static inline void ktw_set_callbacks(struct ktwheel *wheel, struct ktwheel_timer *timer,

@@ -17,20 +17,85 @@ static u64 deadline_of(const struct ktwheel_timer *timer, u64 word)
 	return deadline > ktw_word_round(timer->deadline) ? deadline : timer->deadline;
 }
 
+static void fill_request(struct ktw_request *request, struct ktwheel_timer *timer,
+			 const struct ktw_start *start)
+{
+	request->index = ktw_timer_index(timer);
+	request->op = KTW_OP_ADD;
+	request->flags = KTW_ABSOLUTE | KTW_REPLACE;
+	request->cookie = 0;
+	request->time_ns = start->deadline;
+	request->period_ns = start->periodic ? start->timeout : 0;
+}
+
+/* Leaving KTW_BUFFERED is what makes a record in the buffer stale. */
+static void note_submitted(struct ktwheel_timer *timer, const struct ktw_start *start)
+{
+	ktw_timer_set_timeout(timer, start->timeout);
+	timer->deadline = start->deadline;
+	timer->stage = KTW_SUBMITTED;
+	timer->flags = (timer->flags & ~KTW_PERIODIC) | (start->periodic ? KTW_PERIODIC : 0);
+}
+
 int ktw_start_in_engine(struct ktwheel *wheel, struct ktwheel_timer *timer,
 			const struct ktw_start *start)
 {
-	struct ktw_request request = ktw_start_request(timer, start);
 	u64 old_timeout = ktw_timer_timeout(timer);
+	struct ktw_request request;
 	int err;
 
+	fill_request(&request, timer, start);
 	/* First, since a refresh may see the new word at once. */
 	ktw_timer_set_timeout(timer, start->timeout);
 	err = wheel->engine->ops->start(wheel->engine, &request, 1);
 	if (err)
 		ktw_timer_set_timeout(timer, old_timeout);
 	else
-		ktw_note_submitted(timer, start);
+		note_submitted(timer, start);
+	return err;
+}
+
+/* The engine may have taken any number of these, so stopped is the one state that we can know. */
+static void abandon_starts(struct ktwheel *wheel, struct ktwheel_timer *const *timers, size_t count)
+{
+	size_t i;
+
+	for (i = 0; i < count; i++) {
+		ktw_stop_locked(wheel, timers[i]);
+		timers[i]->deadline = ktw_word_deadline(ktw_word_load(timers[i]->word));
+	}
+}
+
+/*
+ * Starts up to KTW_ENGINE_BATCH timers. Once one needs the engine the rest join
+ * it, which keeps their order and costs no further call.
+ */
+int ktw_start_batch(struct ktwheel *wheel, struct ktwheel_timer *const *timers,
+		    const uint64_t *times, size_t count, struct ktw_basis basis)
+{
+	struct ktw_request requests[KTW_ENGINE_BATCH];
+	struct ktw_start start;
+	size_t i;
+	int err;
+
+	for (; count; count--, timers++, times++) {
+		start = ktw_start_on(basis, *times);
+		if (!ktw_try_start(*timers, &start, true))
+			break;
+	}
+	if (!count)
+		return 0;
+
+	for (i = 0; i < count; i++) {
+		struct ktwheel_timer *timer = timers[i];
+
+		start = ktw_start_on(basis, times[i]);
+		fill_request(&requests[i], timer, &start);
+		note_submitted(timer, &start);
+	}
+	err = wheel->engine->ops->start(wheel->engine, requests, count);
+	if (err)
+		abandon_starts(wheel, timers, count);
 	return err;
 }
 

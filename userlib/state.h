@@ -18,30 +18,46 @@ struct ktw_start {
 	bool periodic;
 };
 
+/* What a caller's time counts from. Timeouts and deadlines then take the same steps. */
+struct ktw_basis {
+	u64 origin;	/* clamped; zero for deadlines */
+	u64 no_timeout;	/* zero, or KTW_NO_TIMEOUT for deadlines */
+};
+
 /* These need the wheel's lock. */
 int ktw_start_in_engine(struct ktwheel *wheel, struct ktwheel_timer *timer,
 			const struct ktw_start *start);
+int ktw_start_batch(struct ktwheel *wheel, struct ktwheel_timer *const *timers,
+		    const uint64_t *times, size_t count, struct ktw_basis basis);
 int ktw_refresh_locked(struct ktwheel *wheel, struct ktwheel_timer *timer, u64 now);
 int ktw_stop_locked(struct ktwheel *wheel, struct ktwheel_timer *timer);
 int ktw_deadline_locked(const struct ktwheel_timer *timer, uint64_t *deadline);
 
-static inline struct ktw_start ktw_start_after(u64 now, u64 timeout)
+static inline struct ktw_basis ktw_basis_of(struct ktwheel *wheel, u32 flags)
 {
-	timeout = ktw_time_clamp(timeout);
-	return (struct ktw_start) { .deadline = ktw_time_add(timeout, now), .timeout = timeout };
+	if (flags & KTWHEEL_ABSOLUTE)
+		return (struct ktw_basis) { .no_timeout = KTW_NO_TIMEOUT };
+	return (struct ktw_basis) { .origin = ktw_now(wheel) };
 }
 
-static inline struct ktw_start ktw_start_at(u64 deadline)
+static inline struct ktw_start ktw_start_on(struct ktw_basis basis, u64 time)
 {
-	return (struct ktw_start) { .deadline = ktw_time_clamp(deadline), .timeout = KTW_NO_TIMEOUT };
+	return (struct ktw_start) {
+		.deadline = ktw_time_add(basis.origin, time),
+		.timeout = ktw_time_clamp(time) | basis.no_timeout,
+	};
+}
+
+static inline struct ktw_start ktw_start_after(u64 now, u64 timeout)
+{
+	return ktw_start_on((struct ktw_basis) { .origin = ktw_time_clamp(now) }, timeout);
 }
 
 /* @period is zero for a one-shot. */
 static inline struct ktw_start ktw_start_from_flags(struct ktwheel *wheel, u64 time, u64 period,
 						    u32 flags)
 {
-	struct ktw_start start = flags & KTWHEEL_ABSOLUTE ? ktw_start_at(time) :
-							    ktw_start_after(ktw_now(wheel), time);
+	struct ktw_start start = ktw_start_on(ktw_basis_of(wheel, flags), time);
 
 	if (period) {
 		start.timeout = ktw_time_clamp(period);
@@ -124,27 +140,6 @@ static inline int ktw_start_locked(struct ktwheel *wheel, struct ktwheel_timer *
 				   const struct ktw_start *start)
 {
 	return ktw_try_start(timer, start, true) ? 0 : ktw_start_in_engine(wheel, timer, start);
-}
-
-static inline struct ktw_request ktw_start_request(struct ktwheel_timer *timer,
-						   const struct ktw_start *start)
-{
-	return (struct ktw_request) {
-		.index = ktw_timer_index(timer),
-		.op = KTW_OP_ADD,
-		.flags = KTW_ABSOLUTE | KTW_REPLACE,
-		.time_ns = start->deadline,
-		.period_ns = start->periodic ? start->timeout : 0,
-	};
-}
-
-/* Leaving KTW_BUFFERED is what makes a record in the buffer stale. */
-static inline void ktw_note_submitted(struct ktwheel_timer *timer, const struct ktw_start *start)
-{
-	ktw_timer_set_timeout(timer, start->timeout);
-	timer->deadline = start->deadline;
-	timer->stage = KTW_SUBMITTED;
-	timer->flags = (timer->flags & ~KTW_PERIODIC) | (start->periodic ? KTW_PERIODIC : 0);
 }
 
 #endif

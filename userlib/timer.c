@@ -68,7 +68,8 @@ int ktwheel_timer_start(struct ktwheel_timer *timer, uint64_t timeout_ns)
 
 int ktwheel_timer_start_at(struct ktwheel_timer *timer, uint64_t deadline_ns)
 {
-	struct ktw_start start = ktw_start_at(deadline_ns);
+	struct ktw_start start = ktw_start_from_flags(wheel_of(timer), deadline_ns, 0,
+						      KTWHEEL_ABSOLUTE);
 
 	return ktw_try_start(timer, &start, false) ? 0 : start_slowly(timer, start);
 }
@@ -81,53 +82,10 @@ int ktwheel_timer_start_periodic(struct ktwheel_timer *timer, uint64_t first_ns,
 	return start_slowly(timer, ktw_start_from_flags(wheel_of(timer), first_ns, period_ns, flags));
 }
 
-/* The engine may have taken any number of these, so stopped is the one state that we can know. */
-static noinline void abandon_starts(struct ktwheel *wheel, const struct ktw_request *requests,
-				    u32 count)
-{
-	const struct ktw_request *request;
-
-	for (request = requests; request < requests + count; request++) {
-		struct ktwheel_timer *timer = ktw_pool_at(&wheel->pool, request->index);
-
-		ktw_stop_locked(wheel, timer);
-		timer->deadline = ktw_word_deadline(ktw_word_load(timer->word));
-	}
-}
-
-/*
- * Starts up to KTW_ENGINE_BATCH timers. Once one needs the engine the rest join
- * it, which keeps their order and costs no further call.
- */
-static int start_some(struct ktwheel *wheel, struct ktwheel_timer *const *timers,
-		      const uint64_t *times, size_t count, bool absolute, u64 now)
-{
-	struct ktw_request requests[KTW_ENGINE_BATCH], *request = requests;
-	size_t i;
-	int err;
-
-	for (i = 0; i < count; i++) {
-		struct ktw_start start = absolute ? ktw_start_at(times[i]) :
-						    ktw_start_after(now, times[i]);
-
-		if (request == requests && ktw_try_start(timers[i], &start, true))
-			continue;
-		*request++ = ktw_start_request(timers[i], &start);
-		ktw_note_submitted(timers[i], &start);
-	}
-	if (request == requests)
-		return 0;
-
-	err = wheel->engine->ops->start(wheel->engine, requests, request - requests);
-	if (err)
-		abandon_starts(wheel, requests, request - requests);
-	return err;
-}
-
 int ktwheel_timer_start_many(struct ktwheel *wheel, struct ktwheel_timer *const *timers,
 			     const uint64_t *times_ns, size_t count, uint32_t flags)
 {
-	u64 now = ktw_now(wheel);
+	struct ktw_basis basis = ktw_basis_of(wheel, flags);
 	size_t i, some;
 	int err = 0;
 
@@ -141,7 +99,7 @@ int ktwheel_timer_start_many(struct ktwheel *wheel, struct ktwheel_timer *const 
 	for (i = 0; i < count && !err; i += some) {
 		some = count - i < KTW_ENGINE_BATCH ? count - i : KTW_ENGINE_BATCH;
 		ktw_lock(wheel);
-		err = start_some(wheel, &timers[i], &times_ns[i], some, flags, now);
+		err = ktw_start_batch(wheel, &timers[i], &times_ns[i], some, basis);
 		ktw_unlock(wheel);
 	}
 	return err;

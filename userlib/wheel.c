@@ -51,8 +51,6 @@ int ktwheel_open(struct ktwheel **wheel, const struct ktwheel_options *options)
 
 	new->owner = getpid();
 	new->loop.break_fd = KTW_NO_BREAK;
-	pthread_mutex_init(&new->lock, NULL);
-	pthread_cond_init(&new->call_ended, NULL);
 	*wheel = new;
 	return 0;
 
@@ -90,8 +88,6 @@ void ktwheel_close(struct ktwheel *wheel)
 	if (wheel->owner == getpid()) {
 		ktwheel_thread_stop(wheel);
 		release_all(wheel);
-		pthread_cond_destroy(&wheel->call_ended);
-		pthread_mutex_destroy(&wheel->lock);
 	}
 	if (wheel->loop.break_fd >= 0)
 		close(wheel->loop.break_fd);

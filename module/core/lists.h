@@ -49,8 +49,13 @@ static __always_inline void ktw_list_append(struct ktw_wheel *wheel, u32 list, s
 
 	ref.timer->link.next = KTW_FIRST_HEAD + list;
 	ref.timer->link.prev = last;
-	ktw_node_link(wheel, last)->next = node;
+	if (last == wheel->recent_node)
+		wheel->recent->link.next = node;
+	else
+		ktw_node_link(wheel, last)->next = node;
 	head->prev = node;
+	wheel->recent_node = node;
+	wheel->recent = ref.timer;
 }
 
 /* Drops whatever lies between two nodes of one list. */
@@ -114,6 +119,15 @@ static __always_inline void ktw_file(struct ktw_wheel *wheel, struct ktw_ref ref
 /* Files by the timer's own deadline, which must lie after now. */
 static __always_inline void ktw_arm(struct ktw_wheel *wheel, struct ktw_ref ref, u64 deadline)
 {
+	const struct ktw_timer *recent = wheel->recent;
+
+	/* Starts from one cached time share a deadline, and so a slot: that saves a division. */
+	if (recent && recent->deadline == deadline && ktw_timer_is_linked(recent) &&
+	    recent->link.next - KTW_FIRST_HEAD < KTW_SLOTS) {
+		ktw_list_append(wheel, recent->link.next - KTW_FIRST_HEAD, ref);
+		wheel->armed++;
+		return;
+	}
 	ktw_file(wheel, ref, ktw_due_tick(wheel, ktw_word_round(deadline)));
 }
 

@@ -10,7 +10,7 @@ static bool is_pending(const struct ktw_timer *timer, u64 word)
 	return timer->periodic || timer->unread || ktw_word_state(word) == KTW_STATE_ARMED;
 }
 
-static int find_timer(struct ktw_wheel *wheel, u32 index, struct ktw_ref *ref)
+static __always_inline int find_timer(struct ktw_wheel *wheel, u32 index, struct ktw_ref *ref)
 {
 	if (index >= wheel->capacity)
 		return -ERANGE;
@@ -143,19 +143,32 @@ static noinline int submit_cancel(struct ktw_wheel *wheel, const struct ktw_requ
 	return err;
 }
 
-/* Returns 0, -errno or KTW_NEEDS_CHUNK. */
-int ktw_wheel_submit(struct ktw_wheel *wheel, const struct ktw_request *request)
+static int submit_request(struct ktw_wheel *wheel, const struct ktw_request *request)
 {
-	switch (request->op) {
-	case KTW_OP_ADD:
+	if (request->op == KTW_OP_ADD)
 		return submit_add(wheel, request);
-	case KTW_OP_REFRESH:
+	if (request->op == KTW_OP_REFRESH)
 		return submit_refresh(wheel, request);
-	case KTW_OP_CANCEL:
-		return submit_cancel(wheel, request);
-	default:
-		return -EINVAL;
+	return request->op == KTW_OP_CANCEL ? submit_cancel(wheel, request) : -EINVAL;
+}
+
+/*
+ * Runs requests in order until one does not succeed, and returns its -errno or
+ * KTW_NEEDS_CHUNK; else 0. @done counts those that succeeded.
+ */
+int ktw_wheel_submit(struct ktw_wheel *wheel, const struct ktw_request *requests, u32 count,
+		     u32 *done)
+{
+	const struct ktw_request *request;
+	int ret = 0;
+
+	for (request = requests; request < requests + count; request++) {
+		ret = submit_request(wheel, request);
+		if (ret)
+			break;
 	}
+	*done = request - requests;
+	return ret;
 }
 
 int ktw_wheel_query(struct ktw_wheel *wheel, struct ktw_query *query)

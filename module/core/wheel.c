@@ -92,69 +92,69 @@ u64 ktw_wheel_next_due(const struct ktw_wheel *wheel)
 	return ktw_wheel_tick_time(wheel, survey_levels(wheel).due_tick);
 }
 
-/*
- * Settles a one-shot timer's fate with the process, in at most one
- * compare-and-swap. Returns the tick to go by, or KTW_NO_TICK if it is stopped.
- */
-static __always_inline u64 follow_word(struct ktw_wheel *wheel, struct ktw_ref ref, bool *moved)
+static __always_inline void expire_reached(struct ktw_wheel *wheel, struct ktw_ref ref)
 {
-	u64 word = ktw_word_load(ref.word);
-	u64 deadline = ktw_word_deadline(word);
-	u64 tick = ktw_due_tick(wheel, deadline);
-	bool changed = deadline != ktw_word_round(ref.timer->deadline);
-	u64 next;
+	u64 late_ns = wheel->now - ref.timer->deadline;
 
-	if (ktw_word_state(word) != KTW_STATE_ARMED) {
-		next = KTW_STATE_IDLE;
-		tick = KTW_NO_TICK;
-	} else if (tick <= wheel->cursor) {
-		next = deadline | KTW_STATE_HELD;
-	} else if (changed) {
-		next = word | KTW_WORD_MOVED;
-	} else {
-		return tick;
-	}
-
-	/* The process could make us lose for ever, so look again next tick. */
-	if (!ktw_word_cas(ref.word, word, next)) {
-		*moved = true;
-		return wheel->now_tick + 1;
-	}
-	if (changed) {
-		ref.timer->deadline = deadline;
-		*moved = true;
-	}
-	return tick;
+	if (late_ns > wheel->counters.worst_late_ns)
+		wheel->counters.worst_late_ns = late_ns;
+	ktw_expire(wheel, ref);
 }
 
-static __always_inline void reach_timer(struct ktw_wheel *wheel, struct ktw_ref ref)
+static __always_inline void cascade(struct ktw_wheel *wheel, struct ktw_ref ref, u64 deadline)
 {
-	struct ktw_counters *counters = &wheel->counters;
-	bool moved = false;
-	u64 tick;
+	wheel->counters.cascaded++;
+	ktw_file(wheel, ref, ktw_due_tick(wheel, deadline));
+}
 
-	if (ref.timer->periodic)
-		tick = ktw_due_tick(wheel, ktw_word_round(ref.timer->deadline));
-	else
-		tick = follow_word(wheel, ref, &moved);
+static __always_inline void refile(struct ktw_wheel *wheel, struct ktw_ref ref, u64 tick)
+{
+	trace_ktwheel_refile(wheel->id, ref.index, ref.timer->deadline);
+	wheel->counters.refiled++;
+	ktw_file(wheel, ref, tick);
+}
 
-	if (tick <= wheel->cursor) {
-		u64 late_ns = wheel->now - ref.timer->deadline;
+/*
+ * A deadline up to @due_ns has come. The fate of a one-shot is settled with the
+ * process in one compare-and-swap at most.
+ */
+static __always_inline void reach_timer(struct ktw_wheel *wheel, struct ktw_ref ref, u64 due_ns)
+{
+	u64 filed = ktw_word_round(ref.timer->deadline), word, deadline;
 
-		if (late_ns > counters->worst_late_ns)
-			counters->worst_late_ns = late_ns;
-		ktw_expire(wheel, ref);
-	} else if (tick == KTW_NO_TICK) {
-		ktw_timer_mark_unlinked(ref.timer);
-	} else {
-		if (moved) {
-			trace_ktwheel_refile(wheel->id, ref.index, ref.timer->deadline);
-			counters->refiled++;
-		} else {
-			counters->cascaded++;
-		}
-		ktw_file(wheel, ref, tick);
+	if (ref.timer->periodic) {
+		if (filed <= due_ns)
+			expire_reached(wheel, ref);
+		else
+			cascade(wheel, ref, filed);
+		return;
 	}
+
+	word = ktw_word_load(ref.word);
+	deadline = ktw_word_deadline(word);
+	if (ktw_word_state(word) != KTW_STATE_ARMED) {
+		if (!ktw_word_cas(ref.word, word, KTW_STATE_IDLE))
+			goto lost;
+		ktw_timer_mark_unlinked(ref.timer);
+	} else if (deadline <= due_ns) {
+		if (!ktw_word_cas(ref.word, word, deadline | KTW_STATE_HELD))
+			goto lost;
+		if (deadline != filed)
+			ref.timer->deadline = deadline;
+		expire_reached(wheel, ref);
+	} else if (deadline != filed) {
+		if (!ktw_word_cas(ref.word, word, word | KTW_WORD_MOVED))
+			goto lost;
+		ref.timer->deadline = deadline;
+		refile(wheel, ref, ktw_due_tick(wheel, deadline));
+	} else {
+		cascade(wheel, ref, deadline);
+	}
+	return;
+
+lost:
+	/* The process could make us lose for ever, so look again next tick. */
+	refile(wheel, ref, wheel->now_tick + 1);
 }
 
 /*
@@ -163,6 +163,7 @@ static __always_inline void reach_timer(struct ktw_wheel *wheel, struct ktw_ref 
  */
 static unsigned int drain_slot(struct ktw_wheel *wheel, u32 list, unsigned int budget)
 {
+	u64 due_ns = wheel->cursor * wheel->tick_ns;
 	u32 node = wheel->lists[list].next;
 	unsigned int done;
 
@@ -170,7 +171,7 @@ static unsigned int drain_slot(struct ktw_wheel *wheel, u32 list, unsigned int b
 		struct ktw_ref ref = ktw_node_timer(wheel, node);
 
 		node = ref.timer->link.next;
-		reach_timer(wheel, ref);
+		reach_timer(wheel, ref, due_ns);
 	}
 	ktw_list_join(wheel, KTW_FIRST_HEAD + list, node);
 	wheel->armed -= done;

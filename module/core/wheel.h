@@ -50,6 +50,9 @@ struct ktw_wheel {
 	u64 wake_tick;		/* there is no work before this */
 	u32 armed;		/* timers in slots */
 	u32 unread;		/* timers on the unread list */
+	/* The last timer appended: with equal timeouts the next goes right after it. */
+	u32 recent_node;
+	struct ktw_timer *recent;
 	struct ktw_counters counters;
 	u64 occupied[KTW_SLOTS / 64];
 	struct ktw_link lists[KTW_LISTS];
@@ -63,7 +66,8 @@ void ktw_wheel_advance(struct ktw_wheel *wheel, unsigned int budget);
 u64 ktw_wheel_next_due(const struct ktw_wheel *wheel);
 
 /* request.c */
-int ktw_wheel_submit(struct ktw_wheel *wheel, const struct ktw_request *request);
+int ktw_wheel_submit(struct ktw_wheel *wheel, const struct ktw_request *requests, u32 count,
+		     u32 *done);
 int ktw_wheel_query(struct ktw_wheel *wheel, struct ktw_query *query);
 
 /* expiry.c */

@@ -45,8 +45,9 @@ void host_free(struct ktw_wheel *wheel)
 
 int host_submit(struct ktw_wheel *wheel, struct ktw_request request)
 {
-	int ret = ktw_wheel_submit(wheel, &request);
 	struct ktw_leaf **leaf;
+	u32 done;
+	int ret = ktw_wheel_submit(wheel, &request, 1, &done);
 
 	if (ret != KTW_NEEDS_CHUNK)
 		return ret;
@@ -57,7 +58,7 @@ int host_submit(struct ktw_wheel *wheel, struct ktw_request request)
 		.timers = zeroed(KTW_CHUNK_TIMERS * sizeof(struct ktw_timer)),
 		.words = zeroed(KTW_CHUNK_TIMERS * sizeof(u64)),
 	};
-	return ktw_wheel_submit(wheel, &request);
+	return ktw_wheel_submit(wheel, &request, 1, &done);
 }
 
 int host_add_at(struct ktw_wheel *wheel, u32 index, u64 deadline)

@@ -64,7 +64,8 @@
  * A timer's timeout is its period, or else the distance to its deadline when it
  * was added. A plain refresh sets the deadline one timeout from now. Refresh
  * and cancel withdraw an unread expiry, and give ENOENT for an idle or stopped
- * timer. EAGAIN means that the shared word changed during the call.
+ * timer. A new period of zero gives EINVAL. EAGAIN means that the shared word
+ * changed during the call.
  */
 struct ktw_request {
 	__u32 index;

@@ -17,9 +17,8 @@
 
 struct ktw_engine;
 
-/* The caller serialises all of these but now(). They return -errno on failure. */
+/* The caller serialises these. They return -errno on failure. */
 struct ktw_engine_ops {
-	u64 (*now)(const struct ktw_engine *engine);
 	int (*advance)(struct ktw_engine *engine, u64 delta_ns);
 	/* Allocates the next chunk of indexes, and gives its words unless none are shared. */
 	int (*reserve)(struct ktw_engine *engine, u32 first, u32 count, u64 **words);
@@ -38,24 +37,33 @@ struct ktw_engine {
 	const struct ktw_engine_ops *ops;
 	/* As in effect; its fd is the one to poll. */
 	struct ktwheel_options options;
-	/* Whether sleeping can make a timer due. */
+	/* If not, sleeping makes no timer due, and the time is @manual_ns (atomic). */
 	bool time_passes;
+	clockid_t clock;
+	u64 manual_ns;
 };
 
 int ktw_engine_open(struct ktw_engine **engine, const struct ktwheel_options *options);
 int ktw_kernel_engine_open(struct ktw_engine **engine, const struct ktwheel_options *options);
 int ktw_user_engine_open(struct ktw_engine **engine, const struct ktwheel_options *options);
 
-static inline clockid_t ktw_clock_id(const struct ktwheel_options *options)
+static inline void ktw_engine_init(struct ktw_engine *engine, const struct ktw_engine_ops *ops,
+				   const struct ktwheel_options *options)
 {
-	return options->clock == KTWHEEL_CLOCK_BOOTTIME ? CLOCK_BOOTTIME : CLOCK_MONOTONIC;
+	engine->ops = ops;
+	engine->options = *options;
+	engine->time_passes = options->clock != KTWHEEL_CLOCK_MANUAL;
+	engine->clock = options->clock == KTWHEEL_CLOCK_BOOTTIME ? CLOCK_BOOTTIME : CLOCK_MONOTONIC;
 }
 
-static inline u64 ktw_read_clock(clockid_t clock)
+/* Any thread may ask at any time. */
+static inline u64 ktw_engine_now(const struct ktw_engine *engine)
 {
 	struct timespec now;
 
-	clock_gettime(clock, &now);
+	if (!engine->time_passes)
+		return __atomic_load_n(&engine->manual_ns, __ATOMIC_RELAXED);
+	clock_gettime(engine->clock, &now);
 	return (u64)now.tv_sec * KTWHEEL_SEC + (u64)now.tv_nsec;
 }
 

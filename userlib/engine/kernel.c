@@ -10,11 +10,10 @@
 
 struct kernel_engine {
 	struct ktw_engine base;
-	clockid_t clock;
 	u64 *words;		/* NULL unless mapped */
 };
 
-static struct kernel_engine *to_kernel(const struct ktw_engine *engine)
+static struct kernel_engine *to_kernel(struct ktw_engine *engine)
 {
 	return (struct kernel_engine *)engine;
 }
@@ -29,11 +28,6 @@ static int call(const struct ktw_engine *engine, unsigned long command, void *ar
 static size_t mapping_size(const struct ktw_engine *engine)
 {
 	return engine->options.capacity * sizeof(u64);
-}
-
-static u64 kernel_now(const struct ktw_engine *engine)
-{
-	return ktw_read_clock(to_kernel(engine)->clock);
 }
 
 static int kernel_advance(struct ktw_engine *engine, u64 delta_ns)
@@ -110,7 +104,6 @@ static void kernel_close(struct ktw_engine *engine)
 }
 
 static const struct ktw_engine_ops kernel_ops = {
-	.now		= kernel_now,
 	.advance	= kernel_advance,
 	.reserve	= kernel_reserve,
 	.start		= kernel_start,
@@ -136,11 +129,11 @@ static int set_up_device(struct kernel_engine *kernel)
 {
 	struct ktwheel_options *options = &kernel->base.options;
 	struct ktw_setup setup = {
-		.clock = kernel->clock,
+		.clock = kernel->base.clock,
 		.capacity = options->capacity,
 		.tick_ns = options->tick_ns,
 	};
-	u64 before = kernel_now(&kernel->base);
+	u64 before = ktw_engine_now(&kernel->base);
 	struct ktw_info info;
 	void *words;
 	int err;
@@ -151,7 +144,7 @@ static int set_up_device(struct kernel_engine *kernel)
 	if (err)
 		return err;
 	/* On the clock of another time namespace, our deadlines would fire early or late. */
-	if (info.now_ns < before || info.now_ns > kernel_now(&kernel->base))
+	if (info.now_ns < before || info.now_ns > ktw_engine_now(&kernel->base))
 		return -EXDEV;
 
 	options->tick_ns = info.tick_ns;
@@ -182,10 +175,9 @@ int ktw_kernel_engine_open(struct ktw_engine **engine, const struct ktwheel_opti
 	if (!kernel)
 		goto err_fd;
 
-	kernel->base = (struct ktw_engine) { &kernel_ops, *options, .time_passes = true };
+	ktw_engine_init(&kernel->base, &kernel_ops, options);
 	kernel->base.options.engine = KTWHEEL_ENGINE_KERNEL;
 	kernel->base.options.fd = fd;
-	kernel->clock = ktw_clock_id(options);
 	err = set_up_device(kernel);
 	if (err)
 		goto err_engine;

@@ -19,21 +19,13 @@
 
 struct user_engine {
 	struct ktw_engine base;
-	u64 manual_ns;
 	u64 readable_ns;	/* when the descriptor is readable from, or KTW_NEVER */
 	struct ktw_wheel wheel;
 };
 
-static struct user_engine *to_user(const struct ktw_engine *engine)
+static struct user_engine *to_user(struct ktw_engine *engine)
 {
 	return (struct user_engine *)engine;
-}
-
-static u64 user_now(const struct ktw_engine *engine)
-{
-	if (engine->time_passes)
-		return ktw_read_clock(ktw_clock_id(&engine->options));
-	return __atomic_load_n(&to_user(engine)->manual_ns, __ATOMIC_RELAXED);
 }
 
 /* Setting it also clears it. */
@@ -82,7 +74,7 @@ static struct ktw_wheel *enter(struct ktw_engine *engine)
 {
 	struct ktw_wheel *wheel = &to_user(engine)->wheel;
 
-	ktw_wheel_set_time(wheel, user_now(engine));
+	ktw_wheel_set_time(wheel, ktw_engine_now(engine));
 	return wheel;
 }
 
@@ -103,7 +95,7 @@ static int user_advance(struct ktw_engine *engine, u64 delta_ns)
 		return -EINVAL;
 
 	ktw_wheel_set_time(wheel, ktw_time_add(wheel->now, delta_ns));
-	__atomic_store_n(&to_user(engine)->manual_ns, wheel->now, __ATOMIC_RELAXED);
+	__atomic_store_n(&engine->manual_ns, wheel->now, __ATOMIC_RELAXED);
 	while (ktw_wheel_has_work(wheel))
 		ktw_wheel_advance(wheel, BUDGET);
 	leave(engine);
@@ -141,14 +133,11 @@ static int user_reserve(struct ktw_engine *engine, u32 first, u32 count, u64 **w
 	return 0;
 }
 
-static int user_start(struct ktw_engine *engine, struct ktw_request *requests, u32 count)
+static int user_submit(struct ktw_engine *engine, struct ktw_request *requests, u32 count)
 {
-	struct ktw_wheel *wheel = enter(engine);
-	int err = 0;
-	u32 i;
+	u32 done;
+	int err = ktw_wheel_submit(enter(engine), requests, count, &done);
 
-	for (i = 0; i < count && !err; i++)
-		err = ktw_wheel_submit(wheel, &requests[i]);
 	leave(engine);
 	return err;
 }
@@ -157,8 +146,7 @@ static void user_cancel(struct ktw_engine *engine, u32 index)
 {
 	struct ktw_request request = { .index = index, .op = KTW_OP_CANCEL };
 
-	ktw_wheel_submit(enter(engine), &request);
-	leave(engine);
+	user_submit(engine, &request, 1);
 }
 
 static int user_read(struct ktw_engine *engine, struct ktw_expiry *records, u32 max)
@@ -194,10 +182,9 @@ static void user_close(struct ktw_engine *engine)
 }
 
 static const struct ktw_engine_ops user_ops = {
-	.now		= user_now,
 	.advance	= user_advance,
 	.reserve	= user_reserve,
-	.start		= user_start,
+	.start		= user_submit,
 	.cancel		= user_cancel,
 	.read		= user_read,
 	.next_read	= user_next_read,
@@ -206,9 +193,8 @@ static const struct ktw_engine_ops user_ops = {
 
 static int open_descriptor(const struct ktw_engine *engine)
 {
-	int fd = engine->time_passes ?
-		 timerfd_create(ktw_clock_id(&engine->options), TFD_NONBLOCK | TFD_CLOEXEC) :
-		 eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+	int fd = engine->time_passes ? timerfd_create(engine->clock, TFD_NONBLOCK | TFD_CLOEXEC) :
+				       eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 
 	return fd < 0 ? -errno : fd;
 }
@@ -220,9 +206,7 @@ int ktw_user_engine_open(struct ktw_engine **engine, const struct ktwheel_option
 
 	if (!user)
 		return -ENOMEM;
-	user->base = (struct ktw_engine) {
-		&user_ops, *options, .time_passes = options->clock != KTWHEEL_CLOCK_MANUAL
-	};
+	ktw_engine_init(&user->base, &user_ops, options);
 	user->readable_ns = KTW_NEVER;
 	ktw_wheel_init(&user->wheel);
 

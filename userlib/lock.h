@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The wheel's lock. A pthread mutex would be a quarter of the cost of a keyed
+ * refresh; uncontended, this is one inlined atomic instruction each way.
+ */
+#ifndef KTW_LOCK_H
+#define KTW_LOCK_H
+
+#include <core_port.h>
+
+enum { KTW_UNLOCKED, KTW_LOCKED, KTW_CONTENDED };
+
+/* All zeroes is unlocked. */
+struct ktw_mutex {
+	u32 state;
+	u32 notices;
+};
+
+void ktw_mutex_lock_contended(struct ktw_mutex *mutex);
+void ktw_mutex_wake_one(struct ktw_mutex *mutex);
+
+/* A condition variable. Both need the lock, and a wait may end for no reason. */
+void ktw_mutex_wait(struct ktw_mutex *mutex);
+void ktw_mutex_notify_all(struct ktw_mutex *mutex);
+
+static inline void ktw_mutex_lock(struct ktw_mutex *mutex)
+{
+	u32 state = KTW_UNLOCKED;
+
+	if (!__atomic_compare_exchange_n(&mutex->state, &state, KTW_LOCKED, false, __ATOMIC_ACQUIRE,
+					 __ATOMIC_RELAXED))
+		ktw_mutex_lock_contended(mutex);
+}
+
+static inline void ktw_mutex_unlock(struct ktw_mutex *mutex)
+{
+	if (__atomic_exchange_n(&mutex->state, KTW_UNLOCKED, __ATOMIC_RELEASE) == KTW_CONTENDED)
+		ktw_mutex_wake_one(mutex);
+}
+
+#endif
