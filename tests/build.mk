@@ -24,11 +24,12 @@ $(BUILD)/tests/%_test: LDLIBS += $(LEAK_CHECK_LDLIBS)
 $(BUILD)/tests/%_test: $(BUILD)/obj/tests/%_test.o $(LEAK_CHECK)
 	$(link-program)
 
-# TEST=PROGRAM[:CASE] narrows a run. $(call selected,PROGRAMS) is what remains of a list.
-test_program = $(firstword $(subst :, ,$(TEST)) %)
-test_case = $(word 2,$(subst :, ,$(TEST)))
-selected = $(strip $(foreach program,$(1),$(if $(filter $(test_program) $(test_program)_test \
-	   $(test_program)_fuzz,$(notdir $(program)) $(basename $(notdir $(program)))),$(program))))
+# TEST='PROGRAM...' or TEST=PROGRAM:CASE narrows a run. $(call selected,PROGRAMS) is what remains.
+test_case = $(if $(findstring :,$(TEST)),$(lastword $(subst :, ,$(TEST))))
+test_names = $(foreach name,$(or $(patsubst %:$(test_case),%,$(TEST)),%), \
+	     $(basename $(name)) $(name)_test $(name)_fuzz)
+selected = $(strip $(foreach program,$(1), \
+	   $(if $(filter $(test_names),$(basename $(notdir $(program)))),$(program))))
 case_option = $(if $(test_case),$(if $(findstring .,$(test_case)),-r,-t) $(test_case))
 
 RESULTS ?= $(BUILD)/results
