@@ -36,6 +36,11 @@ PEERS = {peer.name: peer for peer in (
 )}
 
 
+def most_timers(peer: str, scenario: str) -> int:
+    # With more, io_uring cannot refresh them as fast as they fall due.
+    return 10**3 if (peer, scenario) == ("io_uring", "keepalive") else PEERS[peer].most_timers
+
+
 @dataclass(frozen=True)
 class Scenario:
     """One run of the measuring program, and where a full benchmark runs it."""

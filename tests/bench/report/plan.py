@@ -6,7 +6,8 @@ import resource
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from .catalog import COUNTED, METRICS, NATIVE, PEERS, SCENARIOS, SIZES, WORKLOADS, Scenario
+from .catalog import (COUNTED, METRICS, NATIVE, PEERS, SCENARIOS, SIZES, WORKLOADS, Scenario,
+                      most_timers)
 from .targets import TARGETS
 
 SMOKE_TIMERS = 200
@@ -35,11 +36,11 @@ def default_modes() -> list[str]:
 
 def obstacle(job: Job) -> str:
     """Why a measurement cannot be made here, if it cannot."""
-    peer = PEERS[job.peer]
+    most = most_timers(job.peer, job.scenario)
     descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    if job.timers > peer.most_timers:
-        return f"{job.peer} stops at {peer.most_timers:,} timers"
-    if job.mode == NATIVE and peer.needs_module and not module_is_loaded():
+    if job.timers > most:
+        return f"{job.peer} stops at {most:,} timers"
+    if job.mode == NATIVE and PEERS[job.peer].needs_module and not module_is_loaded():
         return f"{job.peer} is timed natively only where /dev/ktwheel can be opened"
     if job.mode == NATIVE and job.peer == "timerfd" and \
             job.timers + SPARE_DESCRIPTORS > descriptors:
@@ -50,7 +51,7 @@ def obstacle(job: Job) -> str:
 def usual_jobs(mode: str, scenario: Scenario, peers: Sequence[str],
                sizes: Sequence[int]) -> Iterator[Job]:
     for name in peers or scenario.peers:
-        capped = sorted({min(size, PEERS[name].most_timers) for size in scenario.sizes})
+        capped = sorted({min(size, most_timers(name, scenario.name)) for size in scenario.sizes})
         for timers in sizes or capped:
             yield Job(mode, name, scenario.name, timers)
 

@@ -5,10 +5,9 @@ import re
 from pathlib import Path
 
 from .plots import all_plots
-from .results import Results
+from .results import CSV, Results
 from .tables import all_tables
 
-CSV = "results.csv"
 BLOCK = re.compile(r"<!-- bench: (\S+) -->\n.*?<!-- end -->", re.DOTALL)
 
 

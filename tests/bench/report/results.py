@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from .catalog import unit_of
 
+CSV = "results.csv"
+
 
 class Key(NamedTuple):
     mode: str

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .catalog import COUNTED, METRICS, NATIVE, SCENARIOS
 from .plan import Job
-from .results import Key, Results, figure
+from .results import CSV, Key, Results, figure
 
 END = "status"
 GUEST_SECONDS = 7200
@@ -76,6 +76,8 @@ class Runner:
             figures = {metric: float(value) for metric, value in map(str.split, lines)}
             for metric, value in figures.items():
                 self.results.record(Key(job.mode, job.peer, metric, job.timers), value)
+            # So that an interrupted run keeps what it has.
+            self.results.save(self.output / CSV)
             summary = ", ".join(f"{metric} {figure(value)}" for metric, value in figures.items())
         self.done += 1
         minutes, seconds = divmod(int(time.monotonic() - self.started), 60)
