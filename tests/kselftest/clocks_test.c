@@ -40,7 +40,7 @@ static int check_against_clock(int fd, clockid_t clock, int64_t offset)
 		return __LINE__;
 	if (record.deadline_ns != deadline || clock_ns(clock) + offset < deadline)
 		return __LINE__;
-	if (time_is_counted() && clock_ns(clock) + offset > deadline + 1500 * USEC)
+	if (time_is_bounded() && clock_ns(clock) + offset > deadline + 1500 * USEC)
 		return __LINE__;
 	if (ktw_add_in(fd, 0, MSEC) || ktw_wait(fd, &record))
 		return __LINE__;

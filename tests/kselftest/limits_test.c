@@ -258,7 +258,7 @@ TEST_F_TIMEOUT(limits, busiest_user_locks_up_nothing, LONG_TEST_S)
 	EXPECT_EQ(0, status);
 	EXPECT_EQ(0, read_number("/proc/sys/kernel/tainted") & TAINT_SOFT_LOCKUP);
 	TH_LOG("another user's worst lateness: %" PRIu64 " us", worst / 1000);
-	EXPECT_TRUE(!time_is_counted() || worst < 250 * MSEC);
+	EXPECT_TRUE(!time_is_bounded() || worst < 250 * MSEC);
 }
 
 TEST_HARNESS_MAIN

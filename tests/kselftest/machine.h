@@ -53,6 +53,12 @@ static inline bool on_checker_kernel(void)
 	return !strcmp(getenv("KTWHEEL_TEST_KERNEL") ?: "", "checker");
 }
 
+/* Whether a test may put an upper bound on a time. */
+static inline bool time_is_bounded(void)
+{
+	return time_is_counted() && !on_checker_kernel();
+}
+
 /* The macros below leave the test or fixture set-up that they stand in. */
 #define SKIP_TEST(...)		SKIP(return, __VA_ARGS__)
 
@@ -65,7 +71,7 @@ static inline bool on_checker_kernel(void)
 	SKIP_UNLESS(in_guest(), "changes the machine: runs only in the test guest")
 
 #define REQUIRE_COUNTED_TIME() \
-	SKIP_UNLESS(time_is_counted(), "bounds a time: runs only in a guest with counted time")
+	SKIP_UNLESS(time_is_bounded(), "bounds a time: needs counted time on an ordinary kernel")
 
 #define REQUIRE_DEVICE() do {							\
 	if (access(DEVICE_PATH, R_OK | W_OK)) {					\

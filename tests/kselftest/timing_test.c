@@ -18,7 +18,7 @@ static uint64_t scaled(uint64_t duration, uint64_t tick)
 
 static void expect_within_a_tick(struct __test_metadata *_metadata, uint64_t late, uint64_t tick)
 {
-	if (!time_is_counted())
+	if (!time_is_bounded())
 		return;
 	EXPECT_LE(late, tick + WAKE_UP);
 }

@@ -7,7 +7,7 @@
 /* Far enough ahead that the test gets to write first, however slow the machine. */
 static uint64_t soon(void)
 {
-	return from_now(time_is_counted() ? 20 * MSEC : 300 * MSEC);
+	return from_now(time_is_bounded() ? 20 * MSEC : on_checker_kernel() ? SEC : 300 * MSEC);
 }
 
 static unsigned int state_of(const uint64_t *word)
