@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# shellcheck shell=bash
+# What the three stages share. They run as root in the guest, from /srv/test.
+
+# shellcheck source=tests/tap.sh
+. ./tap.sh
+
+export DEBIAN_FRONTEND=noninteractive
+EXAMPLES=/usr/share/doc/libktwheel-dev/examples
+FIRED='ok: a 10 ms timer fired on the kernel engine'
+export EXAMPLES FIRED
+
+install_packages() {
+	apt-get install -y --no-install-recommends "$@"
+}
+
+as() {
+	setpriv --reuid "$1" --regid "$1" --init-groups "${@:2}"
+}
+
+# expect_loaded VERSION: and usable by a member of the group.
+expect_loaded() {
+	udevadm settle
+	expect_equal "$(</sys/module/ktwheel/version)" "$1"
+	expect_equal "$(stat -c '%a %U %G' /dev/ktwheel)" "660 root ktwheel"
+	expect_status 0 as member ktwheel doctor
+	expect_output "^$FIRED"
+}
+
+# expect_unit_fired TIMES: since this boot.
+expect_unit_fired() {
+	journalctl --sync
+	output=$(journalctl -b -o cat -t ktwheel)
+	echo "$output"
+	expect_equal "$(grep -c "^$FIRED" <<<"$output")" "$1"
+}
+
+# The module is installed, and the kernel has just begun to demand signatures.
+expect_refused_for_its_signature() {
+	modprobe -r ktwheel
+	expect_status 1 modprobe ktwheel
+	expect_status 1 as member ktwheel doctor
+	expect_output '^problem: .*Secure Boot' '^fix: sudo mokutil --import /var/lib/dkms/mok.pub'
+}

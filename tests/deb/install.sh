@@ -1,0 +1,36 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# First boot: install the packages.
+
+# shellcheck source=tests/deb/guest.sh
+. ./guest.sh
+
+test_userspace_installs_without_the_module() {
+	install_packages ./old/lib*.deb ./old/ktwheel-tools_*.deb
+	expect_status 1 ktwheel doctor
+	expect_output '^problem: .*not installed'
+}
+
+test_dkms_builds_the_module() {
+	install_packages ./old/ktwheel-dkms_*.deb
+	expect_status 0 dkms status ktwheel
+	expect_output "^ktwheel/$(<VERSION), $(uname -r), .*: installed"
+}
+
+test_usable_without_a_reboot() {
+	useradd --groups ktwheel member
+	useradd outsider
+	expect_loaded "$(<VERSION)"
+}
+
+test_echo_example_builds() {
+	# shellcheck disable=SC2046 # split on purpose
+	cc -o echo "$EXAMPLES/echo.c" $(pkg-config --cflags --libs ktwheel)
+}
+
+test_sample_unit_can_be_enabled() {
+	cp "$EXAMPLES/ktwheel-example.service" /etc/systemd/system
+	systemctl enable ktwheel-example
+}
+
+run_cases
