@@ -14,7 +14,7 @@ struct ktw_text {
 
 /* @text as a string for a message. A long one is cut, so that the reason after it still fits. */
 #define QUOTE_MAX	64
-#define QUOTE(text)	ktw_text_quote((char[QUOTE_MAX + 1]){ 0 }, text)
+#define QUOTE(text)	ktw_text_quote((char[QUOTE_MAX + 1]) { 0 }, text)
 
 static inline bool text_empty(struct ktw_text text)
 {
