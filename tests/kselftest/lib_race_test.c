@@ -164,6 +164,41 @@ TEST_F(lib, several_dispatchers_deliver_each_timer_once)
 	EXPECT_EQ(0, race.errors);
 }
 
+static atomic_int callbacks_inside;
+static _Atomic uint64_t leave_at_ns;
+
+static void leave_together(struct ktwheel *wheel, uint64_t id, uint64_t count, void *arg)
+{
+	callbacks_inside++;
+	while (!leave_at_ns)
+		sleep_ns(SHORTEST_TICK);
+	sleep_until(leave_at_ns);
+}
+
+TEST_F(lib, timer_that_runs_on_several_dispatchers_is_given_up_once)
+{
+	start_threads(self->wheel, dispatch_until_over);
+	for (int round = 1; round <= 20 && !race.errors; round++) {
+		struct ktwheel_timer *first, *second;
+
+		callbacks_inside = 0;
+		leave_at_ns = 0;
+		EXPECT_EQ(0, set_probed(self->wheel, 7, 0, TICK, leave_together, &self->probe));
+		EXPECT_TRUE(reaches(&callbacks_inside, THREADS));
+		leave_at_ns = now_ns() + SOON;
+		EXPECT_EQ(0, ktwheel_cancel_sync(self->wheel, 7));
+		EXPECT_TRUE(reaches(&self->probe.releases, round));
+
+		/* Given up twice, it would be handed out twice. */
+		sleep_ns(TICK);
+		EXPECT_EQ(0, ktwheel_timer_new(&first, self->wheel, 0, NULL, NULL, NULL));
+		EXPECT_EQ(0, ktwheel_timer_new(&second, self->wheel, 0, NULL, NULL, NULL));
+		race.errors += first == second;
+	}
+	join_threads();
+	EXPECT_EQ(0, race.errors);
+}
+
 static void *use_shared_ids(void *unused)
 {
 	unsigned int seed = env_number("KTWHEEL_TEST_SEED", 1) + race.next_thread++;
