@@ -46,34 +46,17 @@ static void check_idle_watch(struct __test_metadata *_metadata, char *program)
 		TH_LOG("lines were not copied in time, in any attempt");
 }
 
-TEST_EXAMPLE(epoll_fd_reports_idle_input)
+TEST_EXAMPLE(every_loop_reports_idle_input)
 {
-	check_idle_watch(_metadata, built("examples/epoll_fd"));
-}
+	static const char *const loops[] = {
+		"examples/epoll_fd", "examples/epoll_timeout", "examples/thread",
+		"examples/libuv", "examples/libevent", "examples/io_uring",
+	};
 
-TEST_EXAMPLE(epoll_timeout_reports_idle_input)
-{
-	check_idle_watch(_metadata, built("examples/epoll_timeout"));
-}
-
-TEST_EXAMPLE(thread_reports_idle_input)
-{
-	check_idle_watch(_metadata, built("examples/thread"));
-}
-
-TEST_EXAMPLE(libuv_reports_idle_input)
-{
-	check_idle_watch(_metadata, built("examples/libuv"));
-}
-
-TEST_EXAMPLE(libevent_reports_idle_input)
-{
-	check_idle_watch(_metadata, built("examples/libevent"));
-}
-
-TEST_EXAMPLE(io_uring_reports_idle_input)
-{
-	check_idle_watch(_metadata, built("examples/io_uring"));
+	for (size_t i = 0; i < ARRAY_SIZE(loops); i++) {
+		TH_LOG("%s", loops[i]);
+		check_idle_watch(_metadata, built(loops[i]));
+	}
 }
 
 TEST(asyncio_reports_idle_input)

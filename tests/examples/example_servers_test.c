@@ -115,17 +115,15 @@ static uint16_t start_http(struct child *server)
 static bool curl_is_served(uint16_t port)
 {
 	struct child curl;
-	char url[32];
-	bool served;
+	char url[32], output[32] = "";
 
 	snprintf(url, sizeof(url), "http://127.0.0.1:%u/", port);
 	child_start(&curl, (char *[]) {
 		"curl", "-q", "-sS", "--noproxy", "*", url, "--next",
 		"--noproxy", "*", "--data", "body", "--write-out", "%{num_connects}\\n", url, NULL
 	});
-	served = !strcmp(child_line(&curl), "hello") && !strcmp(child_line(&curl), "hello") &&
-		 !strcmp(child_line(&curl), "0");
-	return !child_finish(&curl, 0) && served;
+	fread(output, 1, sizeof(output) - 1, curl.output);
+	return !child_finish(&curl, 0) && !strcmp(output, "hello\nhello\n0\n");
 }
 
 TEST_EXAMPLE(http_serves_curl)

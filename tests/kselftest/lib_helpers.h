@@ -10,6 +10,10 @@
 
 #include "machine.h"
 
+/* The harness casts to an operand's type, which clang refuses if that type is atomic. */
+#undef is_signed_type
+#define is_signed_type(var)	((__typeof__((void)0, var))-1 < (__typeof__((void)0, var))1)
+
 #define TICK		MSEC
 #define SOON		(2 * MSEC)
 /* How long to wait for what must happen. No test passes by waiting this long. */
