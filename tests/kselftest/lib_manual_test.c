@@ -49,6 +49,15 @@ TEST_F(manual, descriptor_and_next_timeout_follow_the_clock)
 	EXPECT_FALSE(readable(self->wheel, 0));
 }
 
+TEST_F(manual, cancelling_the_only_expiry_clears_the_descriptor)
+{
+	ASSERT_EQ(0, ktwheel_add(self->wheel, 7, 0, NULL, NULL));
+	ASSERT_TRUE(readable(self->wheel, 0));
+	ASSERT_EQ(0, ktwheel_cancel(self->wheel, 7));
+	EXPECT_FALSE(readable(self->wheel, 0));
+	EXPECT_EQ(KTWHEEL_NEVER, ktwheel_next_timeout_ns(self->wheel));
+}
+
 TEST_F(manual, clock_saturates_and_never_is_never_due)
 {
 	ASSERT_EQ(0, ktwheel_add(self->wheel, 1, KTWHEEL_NEVER, NULL, NULL));
