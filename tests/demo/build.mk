@@ -10,7 +10,7 @@ $(BUILD)/tests/demo/demo: $(call objects,$(addprefix tests/demo/,demo.c child.c 
 demo:
 	@tests/vm/need gcc libc6-dev
 	+@$(MAKE) --no-print-directory $(BUILD)/tests/demo/demo $(BUILD)/examples/echo
-	@tests/vm/run --kernel $(test_kernel) --mode counted --file $(BUILD)/examples/echo \
-		$(BUILD)/tests/demo/demo $(BUILD)/examples/echo
+	@tests/vm/run --kernel $(test_kernel) --mode counted --timeout $(GUEST_TIMEOUT) \
+		--file $(BUILD)/examples/echo $(BUILD)/tests/demo/demo $(BUILD)/examples/echo
 
 .PHONY: demo

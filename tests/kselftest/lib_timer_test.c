@@ -257,6 +257,8 @@ TEST_F(lib, start_many_takes_the_last_time_of_a_repeated_timer)
 	NEW_TIMER(probe_fired);
 	for (size_t i = 0; i < ARRAY_SIZE(timers); i++)
 		timers[i] = self->timer;
+	/* So that the last time, unlike the others, could go through the shared word. */
+	ASSERT_EQ(0, ktwheel_timer_start(self->timer, HOUR + SEC));
 	ASSERT_EQ(0, ktwheel_timer_start_many(self->wheel, timers, times, 3, 0));
 	EXPECT_EQ(0, drain_after(self->wheel, SOON));
 	EXPECT_GT(deadline_of(self->timer), ktwheel_now(self->wheel) + HOUR);

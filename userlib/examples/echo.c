@@ -5,6 +5,10 @@
  * Each connection owns a timer object. Traffic refreshes it with no system call, and the wheel's
  * descriptor wakes the server only when a connection really has gone idle.
  */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE	/* for accept4() */
+#endif
+
 #include <arpa/inet.h>
 #include <err.h>
 #include <errno.h>
