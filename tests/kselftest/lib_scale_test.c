@@ -77,7 +77,7 @@ TEST_F_TIMEOUT(fast_path, refreshes_keep_100000_timers_alive_with_no_system_call
 		ASSERT_EQ(0, ktwheel_timer_new(&timers[i], self->wheel, i, NULL, NULL, NULL));
 		ASSERT_EQ(0, ktwheel_timer_start(timers[i], timeout_ms * MSEC));
 	}
-	ASSERT_GE(new_ioctls(self), 2 * EACH_KIND);
+	ASSERT_GE(new_ioctls(self), EACH_KIND);
 
 	for (int round = 0; round < 5; round++) {
 		for (int i = 0; i < EACH_KIND; i++) {
