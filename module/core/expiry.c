@@ -22,7 +22,7 @@ unsigned int ktw_wheel_peek(struct ktw_wheel *wheel, struct ktw_expiry *records,
 			.deadline_ns = timer->deadline,
 			.count = 1,
 		};
-		if (timer->periodic)
+		if (unlikely(timer->periodic))
 			record->count += div64_u64(wheel->now - timer->deadline, timer->timeout);
 		node = timer->link.next;
 	}
@@ -52,7 +52,7 @@ void ktw_wheel_consume(struct ktw_wheel *wheel, const struct ktw_expiry *records
 		struct ktw_ref ref = ktw_table_get(&wheel->table, record->index);
 
 		rest = ref.timer->link.next;
-		if (ref.timer->periodic) {
+		if (unlikely(ref.timer->periodic)) {
 			rearm_periodic(wheel, record);
 		} else {
 			ktw_timer_mark_unlinked(ref.timer);

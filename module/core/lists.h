@@ -32,13 +32,19 @@ static inline struct ktw_link *ktw_node_link(struct ktw_wheel *wheel, u32 node)
 
 static inline bool ktw_timer_is_linked(const struct ktw_timer *timer)
 {
-	return timer->link.prev;
+	return timer->link.next;
 }
 
 /* For a timer whose list is about to be joined around it. */
 static inline void ktw_timer_mark_unlinked(struct ktw_timer *timer)
 {
-	timer->link.prev = 0;
+	timer->link.next = 0;
+}
+
+/* The slot that @timer is the last of; any other timer gives KTW_SLOTS or more. */
+static inline u32 ktw_slot_ended_by(const struct ktw_timer *timer)
+{
+	return timer->link.next - KTW_FIRST_HEAD;
 }
 
 static __always_inline void ktw_list_append(struct ktw_wheel *wheel, u32 list, struct ktw_ref ref)
@@ -49,7 +55,7 @@ static __always_inline void ktw_list_append(struct ktw_wheel *wheel, u32 list, s
 
 	ref.timer->link.next = KTW_FIRST_HEAD + list;
 	ref.timer->link.prev = last;
-	if (last == wheel->recent_node)
+	if (likely(last == wheel->recent_node))
 		wheel->recent->link.next = node;
 	else
 		ktw_node_link(wheel, last)->next = node;
@@ -122,9 +128,8 @@ static __always_inline void ktw_arm(struct ktw_wheel *wheel, struct ktw_ref ref,
 	const struct ktw_timer *recent = wheel->recent;
 
 	/* Starts from one cached time share a deadline, and so a slot: that saves a division. */
-	if (recent && recent->deadline == deadline && ktw_timer_is_linked(recent) &&
-	    recent->link.next - KTW_FIRST_HEAD < KTW_SLOTS) {
-		ktw_list_append(wheel, recent->link.next - KTW_FIRST_HEAD, ref);
+	if (recent && recent->deadline == deadline && ktw_slot_ended_by(recent) < KTW_SLOTS) {
+		ktw_list_append(wheel, ktw_slot_ended_by(recent), ref);
 		wheel->armed++;
 		return;
 	}

@@ -33,7 +33,7 @@ static __always_inline void start_timer(struct ktw_wheel *wheel, struct ktw_ref 
 		ktw_unlink(wheel, ref.timer);
 	ref.timer->deadline = deadline;
 	ref.timer->unread = false;
-	if (deadline <= wheel->now)
+	if (unlikely(deadline <= wheel->now))
 		ktw_expire(wheel, ref);
 	else
 		ktw_arm(wheel, ref, deadline);
@@ -58,12 +58,12 @@ static int submit_add(struct ktw_wheel *wheel, const struct ktw_request *request
 	} else {
 		deadline = ktw_time_add(wheel->now, timeout);
 	}
-	if (periodic)
+	if (unlikely(periodic))
 		timeout = ktw_time_clamp(request->period_ns);
 	next = started_word(wheel, deadline, periodic);
 
 	/* Where the result does not depend on the old word, there is no race to lose. */
-	if ((request->flags & KTW_REPLACE) || !ktw_timer_is_linked(ref.timer)) {
+	if (likely((request->flags & KTW_REPLACE) || !ktw_timer_is_linked(ref.timer))) {
 		ktw_word_store(ref.word, next);
 	} else {
 		u64 word = ktw_word_load(ref.word);
@@ -145,7 +145,7 @@ static noinline int submit_cancel(struct ktw_wheel *wheel, const struct ktw_requ
 
 static int submit_request(struct ktw_wheel *wheel, const struct ktw_request *request)
 {
-	if (request->op == KTW_OP_ADD)
+	if (likely(request->op == KTW_OP_ADD))
 		return submit_add(wheel, request);
 	if (request->op == KTW_OP_REFRESH)
 		return submit_refresh(wheel, request);

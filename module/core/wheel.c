@@ -122,7 +122,7 @@ static __always_inline void reach_timer(struct ktw_wheel *wheel, struct ktw_ref 
 {
 	u64 filed = ktw_word_round(ref.timer->deadline), word, deadline;
 
-	if (ref.timer->periodic) {
+	if (unlikely(ref.timer->periodic)) {
 		if (filed <= due_ns)
 			expire_reached(wheel, ref);
 		else

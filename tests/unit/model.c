@@ -38,6 +38,9 @@ static u64 draw_deadline(struct model *model)
 {
 	u64 span = draw_span(model, draw(model, 4) ? model->max_jump_bits : 64);
 
+	/* Equal deadlines take a path of their own. */
+	if (!draw(model, 4))
+		return model->last_deadline;
 	if (draw(model, 8))
 		return model->now + span < span ? ~0ULL : model->now + span;
 	return span < model->now ? model->now - span : 0;
@@ -84,6 +87,7 @@ static void start(struct model *model, struct model_timer *timer, u64 deadline)
 {
 	deadline = sum(deadline, 0);
 	timer->last_ioctl_deadline = deadline;
+	model->last_deadline = deadline;
 	insert(model, timer, deadline,
 	       deadline <= model->now ? model->now : due_time(deadline, model->wheel->tick_ns));
 }

@@ -23,6 +23,7 @@ struct model {
 	struct model_timer timers[MODEL_TIMERS];
 	struct model_timer *sorted[MODEL_TIMERS];	/* the pending ones, by due */
 	unsigned int pending;
+	u64 last_deadline;
 	u64 delivered;
 	u64 word_writes;
 	/* Where the choices come from: a seeded generator, or a fuzzer's bytes. */

@@ -16,6 +16,8 @@ typedef uint32_t u32;
 typedef uint64_t u64 __attribute__((__aligned__(8)));
 
 #define noinline	__attribute__((__noinline__))
+#define likely(x)	__builtin_expect(!!(x), 1)
+#define unlikely(x)	__builtin_expect(!!(x), 0)
 
 #define KTW_CHUNK_SHIFT	9
 
