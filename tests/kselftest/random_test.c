@@ -302,7 +302,7 @@ TEST_F_TIMEOUT(wheel, keeps_good_order_beside_random_calls, 24 * 3600)
 		START_CHILD(run_actors(seed, i, operations / PROCESSES));
 
 	for (; running; delivered += 100) {
-		uint64_t first = from_now(MSEC);
+		uint64_t first = from_now(50 * MSEC);
 
 		ASSERT_EQ(0, add_series(self->fd, 100, first, 300 * USEC));
 		expect_series(_metadata, self->fd, 100, first, 300 * USEC);
