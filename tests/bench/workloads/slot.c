@@ -17,6 +17,7 @@
 #define PROBES		16
 #define PROBE_GAP_NS	(1013 * USEC)
 #define MARGIN_NS	(20 * MSEC)
+#define LAST_MOMENT_NS	(150 * MSEC)
 
 static uint32_t crowd, *ids;
 static uint64_t deadline, worst_ns;
@@ -140,9 +141,9 @@ void run_pushback(uint32_t timers)
 {
 	plan(timers);
 	open_and_fill(true);
-	/* Late, so that the new deadlines lie well beyond the rush. */
-	loop_call_at(deadline - 5 * MARGIN_NS - USEC * crowd / 2, push_crowd_back);
-	probe_until(deadline + MARGIN_NS + USEC * crowd / 2);
+	/* The worst moment: after the cascade, which would have found the new deadlines in time. */
+	loop_call_at(deadline - LAST_MOMENT_NS, push_crowd_back);
+	probe_until(MAX(deadline, now_ns()) + MARGIN_NS + USEC * crowd / 2);
 	loop_call_at(now_ns() + MARGIN_NS, NULL);
 	result("late-pushback", (double)worst_ns / USEC);
 	loop_finish();
