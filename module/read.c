@@ -46,7 +46,10 @@ static bool fault_in_next_record(struct iov_iter *to)
 	return written == RECORD_SIZE;
 }
 
-/* Reads what is due. It comes back empty only once the wheel has caught up with the call. */
+/*
+ * Reads what is due. Only while it has nothing to show does it work off a backlog,
+ * so that it comes back empty only once the wheel has caught up with the call.
+ */
 static ssize_t read_due(struct ktw_context *ctx, struct iov_iter *to)
 {
 	size_t size = iov_iter_count(to);
@@ -59,7 +62,8 @@ static ssize_t read_due(struct ktw_context *ctx, struct iov_iter *to)
 		ktw_enter(ctx);
 		called_ns = min(called_ns, ctx->wheel.now);
 		faulted = !deliver_staged(ctx, to);
-		more = ctx->wheel.unread || ktw_wheel_is_behind(&ctx->wheel, called_ns);
+		more = ctx->wheel.unread ||
+		       (iov_iter_count(to) == size && ktw_wheel_is_behind(&ctx->wheel, called_ns));
 		ktw_leave(ctx);
 
 		if (!more || iov_iter_count(to) < RECORD_SIZE)

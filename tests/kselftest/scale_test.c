@@ -93,4 +93,23 @@ TEST_F_TIMEOUT(wheel, crowded_slot_delays_nothing_else, LONG_TEST_S)
 	expect_series(_metadata, self->fd, count / 2, deadline, 0);
 }
 
+TEST_F_TIMEOUT(wheel, read_keeps_no_record_waiting_for_a_backlog, LONG_TEST_S)
+{
+	const uint32_t count = 100000;
+	uint64_t deadline = from_now(250 * MSEC), *words;
+	struct ktw_expiry records[64];
+
+	REQUIRE_COUNTED_TIME();
+	REQUIRE_SHARED_WORD(self->fd);
+	ASSERT_EQ(0, add_series(self->fd, count, deadline, 0));
+	words = ktw_map(self->fd, count);
+	for (uint32_t i = 1; i < count; i++)
+		word_change(&words[i], deadline + HOUR, KTW_STATE_ARMED);
+	ASSERT_EQ(0, become_real_time());
+
+	sleep_until(deadline + MSEC);
+	EXPECT_EQ(sizeof(*records), read(self->fd, records, sizeof(records)));
+	EXPECT_GT(count / 2, fdinfo(self->fd, "refiled"));
+}
+
 TEST_HARNESS_MAIN

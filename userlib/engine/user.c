@@ -156,7 +156,7 @@ static int user_read(struct ktw_engine *engine, struct ktw_expiry *records, u32 
 
 	while (wheel->unread < max) {
 		ktw_wheel_advance(wheel, BUDGET);
-		if (!ktw_wheel_is_behind(wheel, wheel->now))
+		if (wheel->unread || !ktw_wheel_is_behind(wheel, wheel->now))
 			break;
 	}
 	count = ktw_wheel_peek(wheel, records, max);
