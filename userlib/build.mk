@@ -3,7 +3,10 @@
 
 CORE_SOURCES := $(wildcard module/core/*.c)
 CORE_CPPFLAGS := -Iuserlib/engine -Imodule
-LIBKTWHEEL_OBJECTS := $(call objects,$(wildcard userlib/*.c userlib/engine/*.c) $(CORE_SOURCES))
+# Each library has its own copy of these, since neither exports them.
+COMMON_OBJECTS := $(call objects,$(wildcard userlib/common/*.c))
+LIBKTWHEEL_OBJECTS := $(call objects,$(wildcard userlib/*.c userlib/engine/*.c) $(CORE_SOURCES)) \
+		      $(COMMON_OBJECTS)
 
 $(LIBKTWHEEL_OBJECTS): KTW_CPPFLAGS += $(CORE_CPPFLAGS)
 # Calls within the library, and into libc, skip the procedure linkage table.

@@ -6,8 +6,21 @@
  * is empty, and whoever fills it stays until it is. Any start or stop in between
  * changes the timer's stage, and so its record is dropped when its turn comes.
  */
-#include "sized.h"
+#include "common/sized.h"
 #include "state.h"
+
+/* A restart from a running callback must not outrun the free or stop that waits for it. */
+static void drop_doomed(struct ktwheel *wheel)
+{
+	const struct ktw_expiry *record;
+
+	for (record = wheel->buffer.next; record < wheel->buffer.end; record++) {
+		struct ktwheel_timer *timer = ktw_pool_at(&wheel->pool, record->index);
+
+		if (timer->stage == KTW_BUFFERED && ktw_is_doomed(wheel, timer))
+			timer->stage = KTW_SUBMITTED;
+	}
+}
 
 static int fill_buffer(struct ktwheel *wheel, u32 max)
 {
@@ -34,6 +47,8 @@ static int fill_buffer(struct ktwheel *wheel, u32 max)
 			timer->deadline = ktw_time_add(timer->deadline,
 						       record->count * ktw_timer_timeout(timer));
 	}
+	if (wheel->calls)
+		drop_doomed(wheel);
 	return count;
 }
 
@@ -81,28 +96,14 @@ static __always_inline bool claim(struct ktwheel *wheel, struct ktwheel_timer *t
 	return true;
 }
 
-/* Called with the lock, which it may drop for a while. */
 static void end_call(struct ktwheel *wheel, struct ktw_call *call)
 {
-	struct ktwheel_timer *timer = call->timer;
-	struct ktw_release release = {};
-
+	if (call->timer && (call->timer->flags & KTW_RETIRED))
+		ktw_finish_retired(wheel, call);
 	call->timer = NULL;
 	call->keyed = false;
-	if (timer && (timer->flags & KTW_RETIRED)) {
-		/* The callback may have restarted it, not knowing of a free on another thread. */
-		ktw_stop_locked(wheel, timer);
-		release = ktw_retire(wheel, timer);
-	}
-	/* They go first, or a callback that restarts its timer could keep them out for ever. */
-	while (call->waiters) {
-		ktw_mutex_notify_all(&wheel->lock);
-		ktw_mutex_wait(&wheel->lock);
-	}
-	if (release.fn) {
-		ktw_unlock_and_release(wheel, release);
-		ktw_lock(wheel);
-	}
+	if (call->waiters)
+		ktw_yield_to_waiters(wheel, call);
 }
 
 /* Runs the callbacks of one fill of the buffer; a later fill is its filler's job. */
@@ -181,27 +182,4 @@ int ktw_deliver_due(struct ktwheel *wheel, struct ktwheel_expiry *expiries, size
 	}
 	ktw_unlock(wheel);
 	return ret;
-}
-
-/*
- * If another thread runs a callback of @timer (or, for NULL, of the keyed @id),
- * waits for that callback to end and returns true. Called with the lock.
- */
-bool ktw_wait_for_call(struct ktwheel *wheel, const struct ktwheel_timer *timer, u64 id)
-{
-	struct ktw_call *call;
-
-	for (call = wheel->calls; call; call = call->next) {
-		bool matches = timer ? call->timer == timer : call->keyed && call->id == id;
-
-		if (matches && !pthread_equal(call->thread, pthread_self())) {
-			call->waiters++;
-			while (call->timer || call->keyed)
-				ktw_mutex_wait(&wheel->lock);
-			if (!--call->waiters)
-				ktw_mutex_notify_all(&wheel->lock);
-			return true;
-		}
-	}
-	return false;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Keyed timers: objects that the library owns, found by id. An id in the table is pending. */
-#include "sized.h"
+#include "common/sized.h"
 #include "state.h"
 
 /* A busy wheel stocks this many spares at a time, for timeouts of this many ticks or more. */
@@ -185,10 +185,10 @@ int ktwheel_cancel(struct ktwheel *wheel, uint64_t id)
 /* It goes round again after a wait, since the callback may have added its id anew. */
 int ktwheel_cancel_sync(struct ktwheel *wheel, uint64_t id)
 {
-	int err = -ENOENT;
+	int err = -ENOENT, again = 1;
 
 	ktw_lock(wheel);
-	for (;;) {
+	while (again > 0) {
 		struct ktw_release release = {};
 
 		if (!cancel_locked(wheel, id, &release))
@@ -196,12 +196,12 @@ int ktwheel_cancel_sync(struct ktwheel *wheel, uint64_t id)
 		if (release.fn) {
 			ktw_unlock_and_release(wheel, release);
 			ktw_lock(wheel);
-		} else if (!ktw_wait_for_call(wheel, NULL, id)) {
-			break;
+		} else {
+			again = ktw_wait_for_call(wheel, NULL, id);
 		}
 	}
 	ktw_unlock(wheel);
-	return err;
+	return again ? again : err;
 }
 
 int ktwheel_query(struct ktwheel *wheel, uint64_t id, struct ktwheel_status *status)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The run loop, on the caller's thread or the library's. */
 #include <poll.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 
+#include "common/thread.h"
 #include "private.h"
 
 static int break_fd(const struct ktwheel *wheel)
@@ -104,19 +104,6 @@ static void *loop_thread(void *arg)
 	return NULL;
 }
 
-static int create_thread(struct ktwheel *wheel)
-{
-	sigset_t all, saved;
-	int err;
-
-	/* The new thread inherits this mask, so no signal can reach it even briefly. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &saved);
-	err = pthread_create(&wheel->loop.thread, NULL, loop_thread, wheel);
-	pthread_sigmask(SIG_SETMASK, &saved, NULL);
-	return -err;
-}
-
 int ktwheel_thread_start(struct ktwheel *wheel)
 {
 	int err;
@@ -124,7 +111,7 @@ int ktwheel_thread_start(struct ktwheel *wheel)
 	ktw_lock(wheel);
 	err = begin_loop(wheel);
 	if (!err) {
-		err = create_thread(wheel);
+		err = ktw_thread_create(&wheel->loop.thread, loop_thread, wheel);
 		wheel->loop.running = !err;
 		wheel->loop.has_thread = !err;
 	}

@@ -20,6 +20,7 @@ struct ktw_call {
 	bool keyed;			/* a callback runs for the keyed timer @id */
 	u64 id;
 	unsigned int waiters;		/* synchronous stops */
+	const struct ktw_call *waits_for;	/* while its own thread is in one */
 };
 
 /* Records read from the engine and not yet claimed. */
@@ -62,7 +63,12 @@ struct ktw_release {
 
 /* dispatch.c */
 int ktw_deliver_due(struct ktwheel *wheel, struct ktwheel_expiry *expiries, size_t max);
-bool ktw_wait_for_call(struct ktwheel *wheel, const struct ktwheel_timer *timer, u64 id);
+
+/* calls.c */
+int ktw_wait_for_call(struct ktwheel *wheel, const struct ktwheel_timer *timer, u64 id);
+bool ktw_is_doomed(const struct ktwheel *wheel, const struct ktwheel_timer *timer);
+void ktw_finish_retired(struct ktwheel *wheel, struct ktw_call *call);
+void ktw_yield_to_waiters(struct ktwheel *wheel, const struct ktw_call *call);
 
 static inline bool ktw_is_running(const struct ktwheel *wheel, const struct ktwheel_timer *timer)
 {

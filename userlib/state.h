@@ -76,7 +76,7 @@ static inline u64 ktw_public_time(u64 time)
 static inline bool ktw_plain_sum(u64 now, u64 timeout, u64 *deadline)
 {
 	*deadline = now + timeout;
-	return !((now | timeout) >> 62);
+	return !((now | timeout) >> 61);
 }
 
 static inline bool ktw_word_is_ours(u64 word)

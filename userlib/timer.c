@@ -129,15 +129,16 @@ int ktwheel_timer_refresh(struct ktwheel_timer *timer)
 static noinline int stop_slowly(struct ktwheel_timer *timer, bool sync)
 {
 	struct ktwheel *wheel = wheel_of(timer);
-	int err = -ENOENT;
+	int err = -ENOENT, waited;
 
 	ktw_lock(wheel);
 	do {
 		if (!ktw_stop_locked(wheel, timer))
 			err = 0;
-	} while (sync && ktw_wait_for_call(wheel, timer, 0));
+		waited = sync ? ktw_wait_for_call(wheel, timer, 0) : 0;
+	} while (waited > 0);
 	ktw_unlock(wheel);
-	return err;
+	return waited ? waited : err;
 }
 
 int ktwheel_timer_stop(struct ktwheel_timer *timer)

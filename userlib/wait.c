@@ -4,7 +4,7 @@
 #include <poll.h>
 
 #include "private.h"
-#include "sized.h"
+#include "common/sized.h"
 
 static int to_poll_timeout(u64 ns)
 {

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "private.h"
-#include "sized.h"
+#include "common/sized.h"
 
 static int import_options(struct ktwheel_options *known, const struct ktwheel_options *options)
 {

@@ -82,7 +82,7 @@ test_changes_to_the_device_and_to_constants_fail() {
 	enter_copy
 	edit '/^struct ktw_reserve {/,/^};/{/ first;/{h;d};/ count;/G}' uapi/linux/ktwheel.h
 	edit '/^#define KTW_IOC_MAGIC/s/0x../0x01/' uapi/linux/ktwheel.h
-	edit '/^#define KTWHEEL_EXCLUSIVE/s/<< 1/<< 9/' userlib/include/ktwheel.h
+	edit '/^#define KTWHEEL_EXCLUSIVE/s/<< 9/<< 10/' userlib/include/ktwheel.h
 	edit 's/KTWHEEL_ENGINE_AUTO = 3/KTWHEEL_ENGINE_AUTO = 4/' userlib/include/ktwheel.h
 	expect_verdict 1
 	expect_output "first' offset changed" is_KTW_IOC_ADD is_KTWHEEL_EXCLUSIVE KTWHEEL_ENGINE_AUTO

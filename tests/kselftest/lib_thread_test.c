@@ -12,7 +12,7 @@ static void inspect_thread(struct ktwheel *wheel, uint64_t id, uint64_t count, v
 
 	pthread_sigmask(SIG_BLOCK, NULL, &blocked);
 	probe->result = gettid() != getpid() && sigismember(&blocked, SIGTERM) &&
-			sigismember(&blocked, SIGRTMIN);
+			sigismember(&blocked, SIGRTMIN) && !sigismember(&blocked, SIGSEGV);
 	probe_fired(wheel, id, count, probe);
 }
 

@@ -284,4 +284,14 @@ TEST_F(lib, bad_start_many_starts_none)
 	ktwheel_close(another);
 }
 
+TEST_F(lib, cached_time_near_the_end_of_the_clock_saturates)
+{
+	const uint64_t half = (UINT64_C(1) << 62) - 1;
+
+	NEW_TIMER(probe_fired);
+	ASSERT_EQ(0, ktwheel_timer_start(self->timer, 100 * SEC));
+	ASSERT_EQ(0, ktwheel_timer_start_from(self->timer, half, half));
+	EXPECT_EQ(KTWHEEL_NEVER, deadline_of(self->timer));
+}
+
 TEST_HARNESS_MAIN

@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "../common/thread.h"
 #include "scheduler.h"
 
 void ktw_driver_wake(struct ktwheel_cron *cron)
@@ -112,7 +113,7 @@ static int make_threads(struct ktwheel_cron *cron, enum ktw_mode mode)
 	if (!runs_inline(cron) && !cron->pool.count)
 		err = ktw_pool_grow(cron);
 	if (!err && mode == MODE_BACKGROUND && !cron->has_thread) {
-		err = ktw_cron_spawn(cron, &cron->thread, drive_in_background);
+		err = ktw_thread_create(&cron->thread, drive_in_background, cron);
 		cron->has_thread = !err;
 	}
 	return err;

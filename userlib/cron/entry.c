@@ -4,15 +4,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../common/sized.h"
 #include "scheduler.h"
 
 static int read_job(struct ktwheel_cron_job *job, const struct ktwheel_cron_job *given)
 {
-	int err = given ? ktw_cron_copy_in(job, sizeof(*job), given) : -EINVAL;
+	int err = ktw_sized_import(job, sizeof(*job), given, KTW_CRON_JOB_SIZE);
 
 	if (err)
 		return err;
-	if (!job->fn || job->reserved || job->overlap > KTWHEEL_CRON_OVERLAP_DELAY ||
+	if (!job->fn || job->reserved || job->spare ||
+	    job->overlap > KTWHEEL_CRON_OVERLAP_DELAY ||
 	    job->flags & ~(KTWHEEL_CRON_NO_CATCH_UP | KTWHEEL_CRON_PAUSED))
 		return -EINVAL;
 	return ktw_time_check(&job->last_run);
@@ -172,11 +174,9 @@ int ktwheel_cron_run_now(struct ktwheel_cron *cron, uint64_t id)
 	return with_entry(cron, id, run_entry);
 }
 
-/* @size may be that of a newer struct, whose extra members read as zero. */
 static void describe(const struct ktw_entry *entry, void *out, uint32_t size)
 {
 	struct ktwheel_cron_entry description = {
-		.size = size,
 		.flags = entry->job.flags,
 		.id = entry->id,
 		.prev = entry->prev,
@@ -190,21 +190,21 @@ static void describe(const struct ktw_entry *entry, void *out, uint32_t size)
 
 	if (!(entry->job.flags & KTWHEEL_CRON_PAUSED))
 		description.next = plan_next(&entry->plan);
-	memset(out, 0, size);
-	memcpy(out, &description, sizeof(description));
+	ktw_sized_export(out, size, &description, sizeof(description));
 }
 
 int ktwheel_cron_get_entry(struct ktwheel_cron *cron, uint64_t id,
 			   struct ktwheel_cron_entry *entry)
 {
+	int size = cron ? ktw_sized_check(entry, KTW_CRON_ENTRY_SIZE) : -EINVAL;
 	const struct ktw_entry *found;
 
-	if (!cron || !entry || entry->size < sizeof(*entry))
-		return -EINVAL;
+	if (size < 0)
+		return size;
 	pthread_mutex_lock(&cron->lock);
 	found = ktw_entries_find(&cron->table, id);
 	if (found)
-		describe(found, entry, entry->size);
+		describe(found, entry, size);
 	pthread_mutex_unlock(&cron->lock);
 	return found ? 0 : -ENOENT;
 }
@@ -212,13 +212,15 @@ int ktwheel_cron_get_entry(struct ktwheel_cron *cron, uint64_t id,
 int ktwheel_cron_get_entries(struct ktwheel_cron *cron, struct ktwheel_cron_entry *entries,
 			     size_t max)
 {
-	uint32_t stride = max && entries ? entries->size : 0;
+	int stride = max ? ktw_sized_check(entries, KTW_CRON_ENTRY_SIZE) : 0;
 	const struct ktw_entry *entry;
 	size_t stored = 0;
 	int count;
 
-	if (!cron || (max && stride < sizeof(*entries)))
+	if (!cron)
 		return -EINVAL;
+	if (stride < 0)
+		return stride;
 	pthread_mutex_lock(&cron->lock);
 	TAILQ_FOREACH(entry, &cron->table.entries, listed) {
 		if (stored == max)

@@ -1,25 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The threads that run jobs. There is one more whenever a run waits and none is idle. */
-#include <signal.h>
-
+#include "../common/thread.h"
 #include "scheduler.h"
-
-int ktw_cron_spawn(struct ktwheel_cron *cron, pthread_t *thread, void *(*fn)(void *))
-{
-	/* Blocking a fault's signal would only bypass the program's handler for it. */
-	static const int faults[] = { SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP };
-	sigset_t blocked, saved;
-	int err;
-
-	/* The program's signals are for its own threads. */
-	sigfillset(&blocked);
-	for (size_t i = 0; i < sizeof(faults) / sizeof(faults[0]); i++)
-		sigdelset(&blocked, faults[i]);
-	pthread_sigmask(SIG_SETMASK, &blocked, &saved);
-	err = pthread_create(thread, NULL, fn, cron);
-	pthread_sigmask(SIG_SETMASK, &saved, NULL);
-	return -err;
-}
 
 static void *work(void *arg)
 {
@@ -43,7 +25,7 @@ static void *work(void *arg)
 int ktw_pool_grow(struct ktwheel_cron *cron)
 {
 	struct ktw_pool *pool = &cron->pool;
-	int err = ktw_cron_spawn(cron, &cron->threads[pool->count], work);
+	int err = ktw_thread_create(&cron->threads[pool->count], work, cron);
 
 	if (!err) {
 		pool->count++;

@@ -8,32 +8,19 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "../common/sized.h"
 #include "scheduler.h"
 
 #define DEFAULT_MAX_THREADS 64
 
-int ktw_cron_copy_in(void *ours, size_t our_size, const void *theirs)
-{
-	uint32_t size = *(const uint32_t *)theirs;
-
-	if (size < our_size)
-		return -EINVAL;
-	/* A newer program may pass a longer struct, if it asks for nothing that we lack. */
-	for (size_t i = our_size; i < size; i++) {
-		if (((const char *)theirs)[i])
-			return -E2BIG;
-	}
-	memcpy(ours, theirs, our_size);
-	return 0;
-}
-
 static int read_options(struct ktwheel_cron_options *options, struct ktwheel_options *wheel,
 			const struct ktwheel_cron_options *given, struct ktwheel_cron_error *error)
 {
-	int err = given ? ktw_cron_copy_in(options, sizeof(*options), given) : 0;
+	int err = !given ? 0 :
+		  ktw_sized_import(options, sizeof(*options), given, KTW_CRON_OPTIONS_SIZE);
 
 	if (!err && options->wheel)
-		err = ktw_cron_copy_in(wheel, sizeof(*wheel), options->wheel);
+		err = ktw_sized_import(wheel, sizeof(*wheel), options->wheel, KTW_OPTIONS_SIZE);
 	if (err) {
 		ktw_cron_explain(error, KTWHEEL_CRON_PART_NONE, "options: %s",
 				 err == -E2BIG ? "one is for a newer library" : "size is not set");

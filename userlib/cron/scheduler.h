@@ -153,7 +153,6 @@ static inline struct ktw_run run_at(struct ktwheel_cron_time time, uint32_t flag
 }
 
 /* pool.c */
-int ktw_cron_spawn(struct ktwheel_cron *cron, pthread_t *thread, void *(*fn)(void *));
 int ktw_pool_grow(struct ktwheel_cron *cron);
 /* Sees that some thread will attend to the ready queue. */
 void ktw_pool_wake(struct ktwheel_cron *cron);
@@ -162,8 +161,5 @@ void ktw_pool_wake(struct ktwheel_cron *cron);
 void ktw_driver_wake(struct ktwheel_cron *cron);
 /* Calls out. */
 void ktw_driver_stop(struct ktwheel_cron *cron);
-
-/* scheduler.c; needs no lock. Copies a caller's struct that begins with its size. */
-int ktw_cron_copy_in(void *ours, size_t our_size, const void *theirs);
 
 #endif

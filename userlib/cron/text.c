@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "../common/sized.h"
 #include "text.h"
 
 struct ktw_text ktw_text_of(const char *string)
@@ -109,7 +110,7 @@ void ktw_cron_explain(struct ktwheel_cron_error *error, enum ktwheel_cron_part p
 	va_list args;
 	int used;
 
-	if (!error || error->size < sizeof(*error))
+	if (ktw_sized_check(error, KTW_CRON_ERROR_SIZE) < 0)
 		return;
 	error->part = part;
 	used = snprintf(error->message, sizeof(error->message), "%s", prefixes[part]);

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "../common/sized.h"
 #include "zone.h"
 
 #define DEFAULT_TZDIR	"/usr/share/zoneinfo"
@@ -133,10 +134,8 @@ static int open_local(struct ktwheel_zone **zone, const char **name,
 
 	if (err == -ENOENT && (!tz || ktw_rule_parse(&rule, ktw_text_of(tz))))
 		return open_rule(zone, rule, error);
-	if (err && error && error->size >= sizeof(why)) {
-		why.size = error->size;
-		*error = why;
-	}
+	if (err && ktw_sized_check(error, KTW_CRON_ERROR_SIZE) > 0)
+		ktw_sized_export(error, error->size, &why, sizeof(why));
 	return err;
 }
 

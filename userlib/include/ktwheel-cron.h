@@ -132,6 +132,7 @@ struct ktwheel_cron_event {
 	void *arg;			/* the job's */
 	int32_t error;			/* -errno */
 	uint32_t reserved;
+	void *spare;
 };
 
 /* A job, which gets its own KTWHEEL_CRON_EVENT_RUN, or the hook, which gets every event. */
@@ -180,6 +181,7 @@ struct ktwheel_cron_job {
 	ktwheel_cron_fn *fn;
 	void *arg;
 	ktwheel_cron_release_fn *release;	/* once, after removal and the last run */
+	void *spare;				/* NULL */
 };
 
 /* Ids start at 1 and are never reused; @id may be NULL. On failure nothing is released. */
@@ -210,6 +212,7 @@ struct ktwheel_cron_entry {
 	const struct ktwheel_schedule *schedule;	/* valid until the entry is removed */
 	ktwheel_cron_fn *fn;
 	void *arg;
+	void *spare;
 };
 
 int ktwheel_cron_get_entry(struct ktwheel_cron *cron, uint64_t id,

@@ -126,7 +126,9 @@ struct ktwheel_expiry {
 /*
  * ktwheel_read() - like dispatch, but store up to @max expiries and call nothing
  *
- * Set expiries[0].size, which is the array's stride.
+ * Set expiries[0].size, which is the array's stride. All are claimed at once: a
+ * stop or free does not withdraw an entry, nor does an entry delay a release. So
+ * put off freeing other timers until the array is handled.
  */
 int ktwheel_read(struct ktwheel *wheel, struct ktwheel_expiry *expiries, size_t max,
 		 int timeout_ms);
@@ -145,7 +147,7 @@ int ktwheel_run(struct ktwheel *wheel);
 /* Makes the running loop return, or else the next one. Safe in a signal handler. */
 void ktwheel_break(struct ktwheel *wheel);
 
-/* Runs the loop on a new thread that blocks all signals. -EBUSY: a loop is running. */
+/* Runs the loop on a new thread that blocks all signals but faults. -EBUSY: a loop is running. */
 int ktwheel_thread_start(struct ktwheel *wheel);
 
 /*
@@ -166,9 +168,9 @@ int ktwheel_add(struct ktwheel *wheel, uint64_t id, uint64_t timeout_ns, ktwheel
 		void *arg);
 
 /* The time is a deadline, not a timeout. */
-#define KTWHEEL_ABSOLUTE	(1U << 0)
+#define KTWHEEL_ABSOLUTE	(1U << 8)
 /* Give -EEXIST rather than replace a pending timer. */
-#define KTWHEEL_EXCLUSIVE	(1U << 1)
+#define KTWHEEL_EXCLUSIVE	(1U << 9)
 
 struct ktwheel_setting {
 	uint32_t size;
@@ -195,7 +197,10 @@ int ktwheel_refresh(struct ktwheel *wheel, uint64_t id);
 /* 0: no further callback will be claimed. -ENOENT: @id is not pending. */
 int ktwheel_cancel(struct ktwheel *wheel, uint64_t id);
 
-/* Cancels, and waits for callbacks of @id that run on other threads. */
+/*
+ * Cancels, and waits for callbacks of @id that run on other threads. -EDEADLK:
+ * it is cancelled, but one of them is waiting for the caller's own callback.
+ */
 int ktwheel_cancel_sync(struct ktwheel *wheel, uint64_t id);
 
 struct ktwheel_status {
@@ -258,7 +263,10 @@ int ktwheel_timer_refresh_from(struct ktwheel_timer *timer, uint64_t now_ns);
 /* 0: no further callback will be claimed. -ENOENT: the timer was not pending. */
 int ktwheel_timer_stop(struct ktwheel_timer *timer);
 
-/* Stops, and waits for its callbacks on other threads, undoing their restarts. */
+/*
+ * Stops, and waits for its callbacks on other threads, undoing their restarts.
+ * -EDEADLK: it is stopped, but one of them is waiting for the caller's own callback.
+ */
 int ktwheel_timer_stop_sync(struct ktwheel_timer *timer);
 
 /* The next deadline, perhaps rounded up to a multiple of 4. -ENOENT: not pending. */

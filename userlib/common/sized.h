@@ -11,6 +11,10 @@
 #define KTW_EXPIRY_SIZE		KTW_SIZE_THROUGH(struct ktwheel_expiry, reserved)
 #define KTW_SETTING_SIZE	KTW_SIZE_THROUGH(struct ktwheel_setting, reserved)
 #define KTW_STATUS_SIZE		KTW_SIZE_THROUGH(struct ktwheel_status, reserved)
+#define KTW_CRON_ERROR_SIZE	KTW_SIZE_THROUGH(struct ktwheel_cron_error, message)
+#define KTW_CRON_OPTIONS_SIZE	KTW_SIZE_THROUGH(struct ktwheel_cron_options, reserved)
+#define KTW_CRON_JOB_SIZE	KTW_SIZE_THROUGH(struct ktwheel_cron_job, spare)
+#define KTW_CRON_ENTRY_SIZE	KTW_SIZE_THROUGH(struct ktwheel_cron_entry, spare)
 
 int ktw_sized_check(const void *given, size_t first_size);
 int ktw_sized_import(void *known, size_t known_size, const void *given, size_t first_size);
