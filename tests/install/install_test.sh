@@ -100,7 +100,7 @@ test_static_program() {
 
 test_installed_example_builds() {
 	# shellcheck disable=SC2046
-	cc -o "$work/echo" "$prefix/share/doc/ktwheel/examples/echo.c" \
+	cc -Wall -Werror -o "$work/echo" "$prefix/share/doc/ktwheel/examples/echo.c" \
 		$(pkg-config --cflags --libs ktwheel)
 }
 
