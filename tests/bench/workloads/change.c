@@ -103,7 +103,8 @@ void run_change(uint32_t timers)
 	passes = counted ? 1 : NATIVE_PASSES;
 	ids = ids_in_order(live + SPARES);
 	picks = ids_picked(live, operations);
-	timeout = timeout_of(counted ? 60000 : 1500 + live / 500);
+	/* It has to outlast the passes. Waiting is free only in a counted guest. */
+	timeout = timeout_of(counted ? 60000 : 1500 + (peer->walks_list ? live : live / 500));
 	loop_open((struct peer_setup) {
 		.timers = live + SPARES,
 		.usual = timeout,
