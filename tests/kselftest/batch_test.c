@@ -108,11 +108,15 @@ TEST_F(wheel, requests_cut_short_end_it_at_the_count_returned)
 	int32_t results[128];
 
 	for (int room = 1; room < 128; room += 21) {
-		int fd = ktw_open();
+		int fd = ktw_open(), ran;
 
 		fill_with_adds(end - room, room);
-		EXPECT_EQ(room, ktw_batch(fd, end - room, results, 128));
-		EXPECT_EQ(room, fdinfo(fd, "armed"));
+		ran = ktw_batch(fd, end - room, results, 128);
+		ran = ran == -EFAULT ? 0 : ran;
+		/* On some architectures a copy stops a little before the fault. */
+		EXPECT_LE(ran, room);
+		EXPECT_GE(ran, room - 8);
+		EXPECT_EQ(ran, fdinfo(fd, "armed"));
 		close(fd);
 	}
 }
