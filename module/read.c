@@ -47,8 +47,8 @@ static bool fault_in_next_record(struct iov_iter *to)
 }
 
 /*
- * Reads what is due. Only while it has nothing to show does it work off a backlog,
- * so that it comes back empty only once the wheel has caught up with the call.
+ * Reads what is due. It works off a backlog while that yields records, and while it
+ * has none: it comes back empty only once the wheel has caught up with the call.
  */
 static ssize_t read_due(struct ktw_context *ctx, struct iov_iter *to)
 {
@@ -57,13 +57,14 @@ static ssize_t read_due(struct ktw_context *ctx, struct iov_iter *to)
 	int err = -EAGAIN;
 
 	for (;;) {
-		bool faulted, more;
+		size_t room = iov_iter_count(to);
+		bool faulted, go_on, more;
 
 		ktw_enter(ctx);
 		called_ns = min(called_ns, ctx->wheel.now);
 		faulted = !deliver_staged(ctx, to);
-		more = ctx->wheel.unread ||
-		       (iov_iter_count(to) == size && ktw_wheel_is_behind(&ctx->wheel, called_ns));
+		go_on = iov_iter_count(to) < room || room == size;
+		more = ctx->wheel.unread || (go_on && ktw_wheel_is_behind(&ctx->wheel, called_ns));
 		ktw_leave(ctx);
 
 		if (!more || iov_iter_count(to) < RECORD_SIZE)
