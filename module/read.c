@@ -14,9 +14,10 @@
  * Copying under the lock makes delivery and cancel exclude each other, and
  * needs no undo. Returns false if the buffer faulted.
  */
-static noinline_for_stack bool deliver_staged(struct ktw_context *ctx, struct iov_iter *to)
+static noinline_for_stack bool deliver_staged(struct ktw_context *ctx, struct iov_iter *to,
+					      unsigned int most)
 {
-	unsigned int count = min_t(size_t, iov_iter_count(to) / RECORD_SIZE, KTW_STAGED);
+	unsigned int count = min_t(size_t, iov_iter_count(to) / RECORD_SIZE, most);
 	struct ktw_expiry staged[KTW_STAGED] __uninitialized;
 	size_t copied;
 
@@ -54,15 +55,20 @@ static ssize_t read_due(struct ktw_context *ctx, struct iov_iter *to)
 {
 	size_t size = iov_iter_count(to);
 	u64 called_ns = KTW_NEVER;
+	bool faulted = false;
 	int err = -EAGAIN;
 
 	for (;;) {
 		size_t room = iov_iter_count(to);
-		bool faulted, go_on, more;
+		bool go_on, more;
 
 		ktw_enter(ctx);
 		called_ns = min(called_ns, ctx->wheel.now);
-		faulted = !deliver_staged(ctx, to);
+		/*
+		 * A copy that faults may report less than it could have written, as arm64's
+		 * does. So after a fault, ask for just the record that was faulted in.
+		 */
+		faulted = !deliver_staged(ctx, to, faulted ? 1 : KTW_STAGED);
 		go_on = iov_iter_count(to) < room || room == size;
 		more = ctx->wheel.unread || (go_on && ktw_wheel_is_behind(&ctx->wheel, called_ns));
 		ktw_leave(ctx);

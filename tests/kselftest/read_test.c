@@ -167,6 +167,20 @@ TEST_F(wheel, partly_unmapped_buffer_loses_nothing)
 	EXPECT_EQ(3, read_index(self->fd));
 }
 
+/* A copy that faults may report less than it wrote, and how much less depends on alignment. */
+TEST_F(wheel, every_record_before_a_hole_is_delivered)
+{
+	char *edge = memory_edge();
+
+	ASSERT_EQ(0, add_series(self->fd, 1000, PAST, 0));
+	for (int room = RECORD; room < 5 * RECORD; room++) {
+		/* Once into a page that must be faulted in, and once into one that is there. */
+		ASSERT_EQ(0, madvise(edge - PAGE, PAGE, MADV_DONTNEED));
+		for (int i = 0; i < 2; i++)
+			ASSERT_EQ(room - room % RECORD, read(self->fd, edge - room, 32 * RECORD));
+	}
+}
+
 TEST_F(wheel, fault_does_not_advance_a_periodic_timer)
 {
 	ASSERT_EQ(0, ktw_add(self->fd, .flags = KTW_ABSOLUTE, .time_ns = PAST, .period_ns = HOUR));
