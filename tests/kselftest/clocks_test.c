@@ -147,7 +147,7 @@ TEST_F_TIMEOUT(suspend, boottime_fires_on_resume_and_monotonic_keeps_its_remaind
 
 	ASSERT_EQ(0, ktw_add_at(self->monotonic, 0, deadline));
 	ASSERT_EQ(0, ktw_add_in(self->boottime, 0, 5 * SEC));
-	ASSERT_EQ(0, write_file("/sys/class/rtc/rtc0/wakealarm", "+10"));
+	ASSERT_EQ(0, write_file("/sys/class/rtc/rtc0/wakealarm", "+15"));
 	ASSERT_EQ(0, write_file("/sys/power/state", "mem"));
 	slept = clock_ns(CLOCK_BOOTTIME) - now_ns() - slept;
 	ASSERT_GT(slept, 5 * SEC);

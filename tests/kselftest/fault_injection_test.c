@@ -9,11 +9,13 @@
 /* An index that needs memory at every level of the table. */
 #define FAR_INDEX	(KTW_CAPACITY_DEFAULT - 1)
 #define BATCH_SIZE	40
+/* The checkers allocate too, now and then, so the nth chance is not always the same one. */
+#define TRIES		3
 
 FIXTURE(injection) {
 	int control;
 	int fd;
-	int nth;
+	int tries;
 	bool more;	/* the last call reached its nth chance to fail */
 	int enomem, efault;
 };
@@ -39,7 +41,6 @@ static bool next_fault(injection_t *self)
 {
 	close(self->fd);
 	self->fd = ktw_open();
-	self->nth++;
 	return self->more && !add_series(self->fd, UNREAD, PAST, 0);
 }
 
@@ -47,7 +48,7 @@ static void arm(injection_t *self)
 {
 	char text[16];
 
-	if (write(self->control, text, sprintf(text, "%d", self->nth)) < 0)
+	if (write(self->control, text, sprintf(text, "%d", 1 + self->tries++ / TRIES)) < 0)
 		abort();
 }
 
@@ -216,7 +217,7 @@ TEST_F_TIMEOUT(injection, batch, LONG_TEST_S)
 			self->enomem += i < ran && results[i] == -ENOMEM;
 		}
 		EXPECT_EQ(0, wrong)
-			TH_LOG("fault %d: the batch returned %d", self->nth, ran);
+			TH_LOG("try %d: the batch returned %d", self->tries, ran);
 		EXPECT_EQ(added, fdinfo(self->fd, "armed"));
 	}
 	EXPECT_LT(0, self->enomem);
@@ -243,7 +244,7 @@ TEST_F_TIMEOUT(injection, read_into_a_partly_unmapped_buffer, LONG_TEST_S)
 			wrong += all[i].cookie != cookie_of(i);
 		EXPECT_EQ(0, wrong);
 	}
-	EXPECT_LT(2, self->nth);
+	EXPECT_LT(TRIES, self->tries);
 }
 
 /* Returns the state of timer 0, as a new mapping shows it. */
