@@ -128,7 +128,8 @@ static __always_inline void ktw_arm(struct ktw_wheel *wheel, struct ktw_ref ref,
 	const struct ktw_timer *recent = wheel->recent;
 
 	/* Starts from one cached time share a deadline, and so a slot: that saves a division. */
-	if (recent && recent->deadline == deadline && ktw_slot_ended_by(recent) < KTW_SLOTS) {
+	if (wheel->recent_node && recent->deadline == deadline &&
+	    ktw_slot_ended_by(recent) < KTW_SLOTS) {
 		ktw_list_append(wheel, ktw_slot_ended_by(recent), ref);
 		wheel->armed++;
 		return;

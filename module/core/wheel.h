@@ -51,7 +51,7 @@ struct ktw_wheel {
 	u32 armed;		/* timers in slots */
 	u32 unread;		/* timers on the unread list */
 	/* The last timer appended: with equal timeouts the next goes right after it. */
-	u32 recent_node;
+	u32 recent_node;	/* zero until there is one */
 	struct ktw_timer *recent;
 	struct ktw_counters counters;
 	u64 occupied[KTW_SLOTS / 64];

@@ -8,14 +8,13 @@
 #include <sys/timerfd.h>
 #include <time.h>
 
-#include "../support/wrap.h"
 #include "simulation.h"
 
 #define SEC ((int64_t)KTWHEEL_SEC)
 
-DECLARE_WRAP(ktwheel_open);
-DECLARE_WRAP(clock_gettime);
-DECLARE_WRAP(timerfd_create);
+typeof(ktwheel_open) __real_ktwheel_open, __wrap_ktwheel_open;
+typeof(clock_gettime) __real_clock_gettime, __wrap_clock_gettime;
+typeof(timerfd_create) __real_timerfd_create, __wrap_timerfd_create;
 
 static struct ktwheel *wheel;
 static struct ktwheel_cron *scheduler;
@@ -23,14 +22,14 @@ static int64_t wall_offset = SIM_START * SEC, suspended;
 static int clock_fd = -1;
 static char events[4096];
 
-int wrap_ktwheel_open(struct ktwheel **opened, const struct ktwheel_options *options)
+int __wrap_ktwheel_open(struct ktwheel **opened, const struct ktwheel_options *options)
 {
 	struct ktwheel_options manual = { .size = sizeof(manual), .clock = KTWHEEL_CLOCK_MANUAL };
 	int err;
 
 	if (options->clock != KTWHEEL_CLOCK_BOOTTIME)
 		abort();
-	err = real_ktwheel_open(opened, &manual);
+	err = __real_ktwheel_open(opened, &manual);
 	wheel = *opened;
 	return err;
 }
@@ -42,20 +41,20 @@ static struct ktwheel_cron_time shifted_now(int64_t offset)
 	return (struct ktwheel_cron_time){ ns / SEC, ns % SEC };
 }
 
-int wrap_clock_gettime(clockid_t clock, struct timespec *time)
+int __wrap_clock_gettime(clockid_t clock, struct timespec *time)
 {
 	struct ktwheel_cron_time now;
 
 	if (!wheel)
-		return real_clock_gettime(clock, time);
+		return __real_clock_gettime(clock, time);
 	now = shifted_now(clock == CLOCK_REALTIME ? wall_offset : -suspended);
 	*time = (struct timespec){ .tv_sec = now.sec, .tv_nsec = now.nsec };
 	return 0;
 }
 
-int wrap_timerfd_create(int clock, int flags)
+int __wrap_timerfd_create(int clock, int flags)
 {
-	int fd = real_timerfd_create(clock, flags);
+	int fd = __real_timerfd_create(clock, flags);
 
 	if (clock == CLOCK_REALTIME)
 		clock_fd = fd;

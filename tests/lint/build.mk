@@ -2,7 +2,7 @@
 # `make lint`, or `make lint FILES='FILE-OR-FOLDER...'`.
 
 lint:
-	@tests/vm/need $(TEST_PACKAGES)
+	@tests/vm/need $(TEST_PACKAGES) $(BENCH_PACKAGES)
 	+@BUILD=$(BUILD) KERNEL=$(test_kernel) tests/lint/run $(FILES)
 
 .PHONY: lint

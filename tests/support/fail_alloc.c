@@ -6,14 +6,13 @@
 #include <stdlib.h>
 
 #include "fail_alloc.h"
-#include "wrap.h"
 
-DECLARE_WRAP(malloc);
-DECLARE_WRAP(calloc);
-DECLARE_WRAP(realloc);
-DECLARE_WRAP(aligned_alloc);
-DECLARE_WRAP(free);
-DECLARE_WRAP(pthread_create);
+typeof(malloc) __real_malloc, __wrap_malloc;
+typeof(calloc) __real_calloc, __wrap_calloc;
+typeof(realloc) __real_realloc, __wrap_realloc;
+typeof(aligned_alloc) __real_aligned_alloc, __wrap_aligned_alloc;
+typeof(free) __real_free, __wrap_free;
+typeof(pthread_create) __real_pthread_create, __wrap_pthread_create;
 
 static atomic_long countdown, live;
 static atomic_bool failed;
@@ -51,38 +50,38 @@ static void *counted(void *block)
 	return block;
 }
 
-void *wrap_malloc(size_t size)
+void *__wrap_malloc(size_t size)
 {
-	return must_fail() ? NULL : counted(real_malloc(size));
+	return must_fail() ? NULL : counted(__real_malloc(size));
 }
 
-void *wrap_calloc(size_t count, size_t size)
+void *__wrap_calloc(size_t count, size_t size)
 {
-	return must_fail() ? NULL : counted(real_calloc(count, size));
+	return must_fail() ? NULL : counted(__real_calloc(count, size));
 }
 
-void *wrap_realloc(void *block, size_t size)
+void *__wrap_realloc(void *block, size_t size)
 {
 	if (!block)
-		return wrap_malloc(size);
-	return must_fail() ? NULL : real_realloc(block, size);
+		return __wrap_malloc(size);
+	return must_fail() ? NULL : __real_realloc(block, size);
 }
 
-void *wrap_aligned_alloc(size_t alignment, size_t size)
+void *__wrap_aligned_alloc(size_t alignment, size_t size)
 {
-	return must_fail() ? NULL : counted(real_aligned_alloc(alignment, size));
+	return must_fail() ? NULL : counted(__real_aligned_alloc(alignment, size));
 }
 
-void wrap_free(void *block)
+void __wrap_free(void *block)
 {
 	if (block)
 		live--;
-	real_free(block);
+	__real_free(block);
 }
 
 /* A thread's stack is an allocation too, and its failure is reported as EAGAIN. */
-int wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*fn)(void *),
-			void *arg)
+int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*fn)(void *),
+			  void *arg)
 {
-	return must_fail() ? EAGAIN : real_pthread_create(thread, attr, fn, arg);
+	return must_fail() ? EAGAIN : __real_pthread_create(thread, attr, fn, arg);
 }

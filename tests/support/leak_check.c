@@ -4,15 +4,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "wrap.h"
+typeof(_exit) __real__exit, __wrap__exit;
 
-DECLARE_WRAP(_exit);
-
-void wrap__exit(int status)
+void __wrap__exit(int status)
 {
 	/* A test leads its process group; one with a fixture is the leader's child. */
 	if (!status && (getpid() == getpgrp() || getppid() == getpgrp()) &&
 	    __lsan_do_recoverable_leak_check())
 		status = EXIT_FAILURE;
-	real__exit(status);
+	__real__exit(status);
 }
