@@ -62,7 +62,7 @@ TEST_EXAMPLE(every_loop_reports_idle_input)
 TEST(asyncio_reports_idle_input)
 {
 	SKIP_UNLESS(!in_guest(), "the guest has no Python");
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 	SKIP_TEST("Python cannot load a sanitized library");
 #endif
 	setenv("KTWHEEL_ENGINE", "user", 1);
