@@ -10,6 +10,10 @@ VM=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd -P)
 TOP=${VM%/tests/vm}
 CACHE=$(realpath -m "${KTWHEEL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/ktwheel}")
 
+# For QEMU's -cpu. In 7.2, cmpxchg16b can leave an operand's bits in the flags. The slab allocator
+# uses it all the time, so an interrupt in the wrong place crashes the guest.
+X86_WITHOUT=cx16=off
+
 # Standard output is for results, such as the path that a caller asked for.
 progress() {
 	printf '  %-7s %s\n' "$1" "${*:2}" >&2
