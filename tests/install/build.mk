@@ -2,4 +2,4 @@
 # Tests of what gets installed.
 
 PLAIN_TESTS += tests/install/install_test.sh
-TEST_PACKAGES += g++ groff-base kmod man-db pkgconf
+TEST_PACKAGES += g++ groff-base kmod libelf1 man-db pahole pkgconf
