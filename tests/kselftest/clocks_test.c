@@ -127,9 +127,7 @@ FIXTURE(suspend) {
 
 FIXTURE_SETUP(suspend)
 {
-	REQUIRE_GUEST();
-	SKIP_UNLESS(!access("/sys/class/rtc/rtc0/wakealarm", W_OK) &&
-		    !write_file("/sys/power/mem_sleep", "deep"), "this kernel cannot suspend");
+	REQUIRE_SUSPEND();
 	self->monotonic = ktw_open_with(CLOCK_MONOTONIC, 0);
 	self->boottime = ktw_open_with(CLOCK_BOOTTIME, 0);
 }

@@ -94,7 +94,7 @@ TEST_F(cron, a_backward_step_starts_no_job_early)
 
 TEST_F_TIMEOUT(cron, suspend_becomes_one_catch_up_run, 120)
 {
-	REQUIRE_GUEST();
+	REQUIRE_SUSPEND();
 	REQUIRE_COUNTED_TIME();
 	ADD(0, "*/3 * * * * *");
 	ADD(1, "@every 3s");

@@ -70,6 +70,13 @@ static inline bool time_is_bounded(void)
 #define REQUIRE_GUEST() \
 	SKIP_UNLESS(in_guest(), "changes the machine: runs only in the test guest")
 
+#define REQUIRE_SUSPEND() do {							\
+	REQUIRE_GUEST();							\
+	SKIP_UNLESS(!access("/sys/class/rtc/rtc0/wakealarm", W_OK) &&		\
+		    !write_file("/sys/power/mem_sleep", "deep"),		\
+		    "this kernel cannot suspend");				\
+} while (0)
+
 #define REQUIRE_COUNTED_TIME() \
 	SKIP_UNLESS(time_is_bounded(), "bounds a time: needs counted time on an ordinary kernel")
 
