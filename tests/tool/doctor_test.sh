@@ -92,7 +92,8 @@ test_not_loaded() {
 }
 
 test_secure_boot() {
-	local security='mount -t tmpfs none /sys/kernel/security; cd /sys/kernel/security'
+	# A kernel without securityfs has no such directory to mount on.
+	local security='mount -t tmpfs none /sys/kernel; cd /sys/kernel; mkdir security; cd security'
 
 	unload
 	install_module "$version"
