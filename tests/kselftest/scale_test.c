@@ -45,6 +45,19 @@ static uint64_t probe(int fd, uint32_t index, uint64_t end)
 	return worst;
 }
 
+/* Bounds on time need a guest with no other work, and a heap like this invites khugepaged. */
+TEST_F_TIMEOUT(wheel, process_with_a_large_heap_is_woken_on_time, LONG_TEST_S)
+{
+	REQUIRE_COUNTED_TIME();
+	for (int i = 0; i < 4096; i++) {
+		char *page = sbrk(4096);
+
+		ASSERT_NE(-1, (intptr_t)page);
+		*page = 1;
+	}
+	EXPECT_GE(LATEST, probe(self->fd, 0, from_now(12 * SEC)));
+}
+
 /*
  * Takes the wheel's lock every 200 us until @end, and returns the longest delay. For a real-time
  * thread that is the longest time for which the module held the lock or kept the CPU.
