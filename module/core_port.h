@@ -25,12 +25,13 @@ static inline u64 ktw_word_load(const u64 *word)
 	return READ_ONCE(*word);
 }
 
+#ifdef CONFIG_64BIT
 static inline void ktw_word_store(u64 *word, u64 value)
 {
-	WRITE_ONCE(*word, value);
+	/* A thread that acquires the word must see what the caller wrote before its ioctl. */
+	smp_store_release(word, value);
 }
 
-#ifdef CONFIG_64BIT
 static inline u64 ktw_word_swap(u64 *word, u64 value)
 {
 	return xchg(word, value);
@@ -42,6 +43,11 @@ static inline bool ktw_word_cas(u64 *word, u64 old, u64 value)
 }
 #else
 /* The words cannot be mapped here, so the wheel's lock covers them. */
+static inline void ktw_word_store(u64 *word, u64 value)
+{
+	*word = value;
+}
+
 static inline u64 ktw_word_swap(u64 *word, u64 value)
 {
 	u64 old = *word;
