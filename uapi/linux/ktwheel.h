@@ -153,7 +153,7 @@ struct ktw_setup {
  * struct ktw_info - a wheel's settings and time
  * @clock: CLOCK_MONOTONIC or CLOCK_BOOTTIME
  * @capacity: one more than the highest index
- * @tick_ns: a timer is due at the first multiple of this at or after its deadline
+ * @tick_ns: a timer is due at its deadline rounded up to a multiple of 4, then of this
  * @features: KTW_FEATURE_*
  * @now_ns: the wheel's clock
  * @next_wake_ns: nothing becomes readable before this: at most @now_ns while an
