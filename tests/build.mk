@@ -39,7 +39,7 @@ test_runs = $(if $(filter-out native,$(MODE))$(KERNEL),,asan plain) \
 	    $(addprefix $(test_kernel)+,$(filter-out native,$(or $(MODE),counted parallel)))
 all_runs := asan tsan plain fuzz 6.12+counted+32 \
 	    $(foreach kernel,6.12 6.1 6.12-rt newest arm64,$(kernel)+counted $(kernel)+parallel) \
-	    checker+parallel
+	    checker+parallel checker+clocks
 
 # $(call run-tests,RUNS,EXCUSE): see tests/run and tests/summarize.
 define run-tests
