@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include "loop.h"
@@ -80,12 +79,9 @@ int main(int argc, char **argv)
 
 	setlinebuf(stdout);
 	allow_all_descriptors();
-	if (counted) {
-		/* A huge page would round the memory up by 2 MiB. */
-		prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
-		/* Let the kernel finish freeing what the last measurement left. */
+	/* Let the kernel finish freeing what the last measurement left. */
+	if (counted)
 		sleep_until(now_ns() + 15 * SEC);
-	}
 	scenario->run(timers);
 	return 0;
 }
