@@ -28,6 +28,13 @@
 /* Until then, kernel threads left from the boot delay a test by milliseconds. */
 #define BOOT_SETTLED	(15 * SEC)
 
+/*
+ * What the interrupt and a thread's wake-up may add to the tick, in counted time. The kernel may
+ * run a chore of its own first: vmstat_update() takes the only CPU for some 130 us about once a
+ * second, and delays a POSIX timer just as much.
+ */
+#define WAKE_UP		(500 * USEC)
+
 static inline uint64_t env_number(const char *name, uint64_t fallback)
 {
 	const char *text = getenv(name);

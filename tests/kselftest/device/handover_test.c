@@ -11,9 +11,6 @@
 #include "posting.h"
 #include "ring.h"
 
-/* What adding a timer and pushing it back may take in a guest whose host is busy. */
-#define SLOWEST_ADD_NS	((on_checker_kernel() ? 200 : 50) * USEC)
-
 enum way {
 	BY_POLL,
 	BY_SELECT,
@@ -138,12 +135,6 @@ static uint64_t on_a_tick(uint64_t time)
 	return time - time % KTW_TICK_DEFAULT_NS;
 }
 
-/* A tick by which pile_up() has dealt with @count timers, even on a busy host. */
-static uint64_t tick_after_piling_up(uint32_t count)
-{
-	return on_a_tick(after_preparing() + (time_is_bounded() ? 0 : count * SLOWEST_ADD_NS));
-}
-
 /* Call it as the wait returns, which must be for timer @index and not for a deadline that moved. */
 static void expect_expiry(struct __test_metadata *_metadata, owner_t *self, uint32_t index,
 			 uint64_t deadline, uint64_t latest)
@@ -173,7 +164,7 @@ TEST_F(owner, is_on_time_above_a_real_time_spinner)
 {
 	/* A posting wheel moves a whole line at a time. */
 	const uint32_t count = self->wheel.posting ? 5000 * KTW_LINE_TIMERS : 5000;
-	uint64_t tick = tick_after_piling_up(count), due = tick + 2 * MSEC;
+	uint64_t tick = on_a_tick(after_adding(count)), due = tick + 2 * MSEC;
 	pid_t spinner;
 
 	set_timer_thread_priority(60);
@@ -192,7 +183,7 @@ TEST_F(owner, is_on_time_above_a_real_time_spinner)
 TEST_F(owner, is_on_time_if_it_polls_and_never_sleeps)
 {
 	const uint32_t count = time_is_bounded() ? 100000 : 5000;
-	uint64_t tick = tick_after_piling_up(count), due = tick + 2 * MSEC;
+	uint64_t tick = on_a_tick(after_adding(count)), due = tick + 2 * MSEC;
 
 	ASSERT_EQ(0, pile_up(self, count, tick, due));
 	ASSERT_EQ(0, fcntl(self->wheel.fd, F_SETFL, self->way == BY_READ ? O_NONBLOCK : 0));

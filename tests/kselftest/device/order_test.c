@@ -53,7 +53,7 @@ TEST_F(mapped, past_deadline_comes_between_earlier_and_later_ticks)
 TEST_F(mapped, past_deadline_does_not_overtake_a_backlog)
 {
 	const uint32_t count = 5000;
-	uint64_t deadline = after_preparing();
+	uint64_t deadline = after_adding(count);
 	struct ktw_expiry *records = calloc(count + 1, sizeof(*records));
 
 	REQUIRE_GUEST();

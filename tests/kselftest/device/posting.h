@@ -95,6 +95,14 @@ static inline uint64_t after_preparing(void)
 	return from_now(on_checker_kernel() ? 2 * SEC : 500 * MSEC);
 }
 
+/* The same, for a test that also adds @count timers and pushes each of them back. */
+static inline uint64_t after_adding(uint32_t count)
+{
+	uint64_t slowest_add = (on_checker_kernel() ? 200 : 50) * USEC;
+
+	return after_preparing() + (time_is_bounded() ? 0 : count * slowest_add);
+}
+
 static inline int load_without_handler(const void *address)
 {
 	signal(SIGBUS, SIG_DFL);

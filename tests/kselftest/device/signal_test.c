@@ -72,7 +72,7 @@ TEST_F(mapped, clearing_o_async_ends_the_signals)
 TEST_F(mapped, backlog_of_moved_deadlines_sends_no_signal)
 {
 	const uint32_t count = 8000;
-	uint64_t deadline = after_preparing();
+	uint64_t deadline = after_adding(count);
 
 	REQUIRE_GUEST();
 	ASSERT_EQ(0, ask_for_signal(self->fd, SIGRTMIN));

@@ -3,9 +3,6 @@
 #include "delivery.h"
 #include "every_tick.h"
 
-/* What the interrupt and the reader's wake-up may add to the tick, in counted time. */
-#define WAKE_UP		(500 * USEC)
-
 /* Idle time is free only where time is counted. */
 #define REQUIRE_TIME(duration) \
 	SKIP_UNLESS(time_is_counted() || (duration) < 2 * SEC, "too slow unless time is counted")

@@ -8,12 +8,6 @@
 /* From the timer's interrupt to the first instruction of a handler, in counted time. */
 #define DELIVERY_NS	(30 * USEC)
 
-/*
- * The same, if the kernel runs a chore of its own first. vmstat_update() takes the only CPU for
- * some 130 us about once a second, and delays the signal of a POSIX timer just as much.
- */
-#define BEHIND_CHORE_NS	(500 * USEC)
-
 static struct {
 	atomic_int count;
 	int signo;
@@ -68,7 +62,7 @@ static bool expire_one(struct ktwheel_array *array)
 #define EXPECT_CAUGHT_IN_TIME(deadline) do {					\
 	EXPECT_GE(caught.time, deadline);					\
 	if (time_is_bounded())							\
-		EXPECT_LE(caught.time, (deadline) + FINE_TICK + BEHIND_CHORE_NS); \
+		EXPECT_LE(caught.time, (deadline) + FINE_TICK + WAKE_UP);	\
 } while (0)
 
 TEST_F(shared, a_spinning_thread_is_interrupted_within_a_tick)
@@ -87,7 +81,7 @@ TEST_F(shared, a_spinning_thread_is_interrupted_within_a_tick)
 		ASSERT_EQ(i, next_expiry(self->array, 0));
 	}
 	EXPECT_EQ(20, caught.count);
-	/* Chores are too rare to delay two signals in these 30 ms. */
+	/* The kernel's chores (see WAKE_UP) are too rare to delay two signals in these 30 ms. */
 	if (time_is_bounded())
 		EXPECT_LE(delayed, 1);
 }
