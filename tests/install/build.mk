@@ -5,7 +5,8 @@ PLAIN_TESTS += tests/install/install_test.sh
 TEST_PACKAGES += g++ groff-base kmod libelf1 man-db pahole pkgconf
 
 # The run `builds`. It is not in `make test`, which needs only one kernel and one compiler.
-build_tests = $(call selected,tests/install/probes_test.sh tests/install/compilers_test.sh)
+build_tests = $(call selected,tests/install/probes_test.sh tests/install/compilers_test.sh \
+	      tests/abi/abi_rules_test.sh)
 
 build-suites: TEST_PACKAGES += gcc-i686-linux-gnu libc6-dev-i386-cross musl-tools
 build-suites:

@@ -26,8 +26,8 @@ extern "C" {
 #endif
 
 /* The version of this header; ktwheel_version() gives the library's. */
-#define KTWHEEL_VERSION_MAJOR	1
-#define KTWHEEL_VERSION_MINOR	1
+#define KTWHEEL_VERSION_MAJOR	2
+#define KTWHEEL_VERSION_MINOR	0
 #define KTWHEEL_VERSION_PATCH	0
 
 #define KTWHEEL_USEC	UINT64_C(1000)
