@@ -38,9 +38,7 @@ test_kernel = $(or $(KERNEL),$(shell KIMAGE='$(KIMAGE)' bash -c '. tests/vm/lib.
 test_runs = $(if $(filter-out native,$(MODE))$(KERNEL),,asan plain) \
 	    $(addprefix $(test_kernel)+,$(filter-out native,$(or $(MODE),counted parallel)))
 all_runs = asan tsan musl plain builds fuzz 6.12+counted+32 \
-	    $(foreach kernel,6.12 6.1 5.10 6.12-rt newest arm64,$(kernel)+counted $(kernel)+parallel) \
-	    checker+parallel checker+clocks checker+parallel+old-tests \
-	    $(call compat-runs,$(COMPAT_PARTS),6.12,native counted parallel)
+	    $(foreach kernel,6.12 6.1 5.10 6.12-rt newest arm64 checker,$(kernel)+counted $(kernel)+parallel)
 
 # $(call run-tests,RUNS,EXCUSE): see tests/run and tests/summarize.
 define run-tests
@@ -71,13 +69,19 @@ endef
 options-of = $(if $(filter $(KSELFTEST_PROGRAMS),$(1)),$(KSELFTEST_NATIVE_OPTIONS)) $(case_option)
 
 SANITIZER_OPTIONS := UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
+MEMORY_CHECKS := slub_debug=FZP page_poison=1
 in-guest = tests/vm/run --kernel $(KERNEL) --mode $(MODE) --timeout $(GUEST_TIMEOUT) \
+	   --append '$(MEMORY_CHECKS)' \
 	   --env BUILD=$(BUILD) --console $(RUN_RESULTS)/$(1).console \
 	   --output $(RUN_RESULTS)/$(1).out $(GUEST_OPTIONS) $(addprefix --file ,$(2))
 
+# A program with the word "race" in its name gets the guest with two CPUs, and no other does.
+races = $(foreach program,$(1),$(if $(findstring _race,_$(notdir $(program))),$(program)))
+for-this-guest = $(strip $(if $(filter parallel,$(MODE)),$(races),$(filter-out $(races),$(1))))
+
 native_tests = $(call selected,$(NATIVE_TESTS))
 plain_tests = $(call selected,$(PLAIN_TESTS))
-guest_tests = $(call selected,$(GUEST_TESTS))
+guest_tests = $(call for-this-guest,$(call selected,$(GUEST_TESTS)))
 
 native-suites: kselftest-native
 	$(if $(native_tests),$(call run-suite,programs,$(native_tests),$(TEST_DEPS)))

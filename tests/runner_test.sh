@@ -70,27 +70,11 @@ test_nothing_but_skips_is_no_pass() {
 	expect_total 1 '0 passed, 0 failed, 1 skipped' ^
 }
 
-test_exception_covers_only_the_failures_that_it_names() {
-	export LABEL=old/ EXCEPTIONS=$scratch/exceptions
-	printf '%s\n' '# a comment' 'old/program:*.b  pins a counter' >"$EXCEPTIONS"
-	given one 'echo 1..2; echo ok 1 x.b; echo not ok 2 y.b; exit 1'
-	expect_total 0 '1 passed, 0 failed, 1 excepted'
-	expect_output '^EXCEPTED old/program:y.b .*pins a counter'
-	given two 'echo 1..2; echo not ok 1 y.b; echo not ok 2 y.bc; exit 1'
-	expect_total 1 '1 passed, 1 failed, 2 excepted'
-}
-
-test_exception_needs_a_reason() {
-	echo program:a >"$scratch/exceptions"
-	EXCEPTIONS=$scratch/exceptions expect_status 1 given one 'echo 1..1; echo ok 1 a'
-	expect_output 'no reason for program:a'
-}
-
-test_labelled_test_does_not_stand_in_for_its_namesake() {
-	given one 'echo 1..2; echo "ok 1 a # SKIP wrong mode"; echo ok 2 b'
-	LABEL=old/ given two 'echo 1..2; echo ok 1 a; echo "ok 2 b # SKIP wrong mode"'
-	expect_total 1 '2 passed, 1 failed, 1 skipped' ^old/
-	expect_output '^FAIL program:a ran nowhere'
+test_native_variant_may_leave_its_test_to_the_modules() {
+	given native 'echo 1..2; echo "ok 1 f.user.a # SKIP needs a guest"; echo ok 2 f.user.b'
+	given guest 'echo 1..2; echo ok 1 f.kernel.a; echo "ok 2 f.kernel.b # SKIP no device"'
+	expect_total 1 '2 passed, 1 failed'
+	expect_output '^FAIL program:f.kernel.b ran nowhere'
 }
 
 run_cases "$@"

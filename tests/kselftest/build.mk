@@ -7,8 +7,11 @@ KSELFTEST_PROGRAMS := $(patsubst %.c,$(KSELFTEST_OUTPUT)/%,$(notdir $(wildcard t
 KSELFTEST_TREE := $(BUILD)/kselftest
 # The libraries' tests also run natively, less the variants that need the device.
 KSELFTEST_NATIVE_OPTIONS := -V kernel -V kernel_ioctl
+# A guest leaves out the variants that never meet the module.
+KSELFTEST_GUEST_OPTIONS := -V user -V manual -V manual_unshared
 
-kselftests = $(call selected,$(KSELFTEST_PROGRAMS) $(wildcard tests/kselftest/*/*_test.sh))
+all_kselftests = $(call selected,$(KSELFTEST_PROGRAMS) $(wildcard tests/kselftest/*/*_test.sh))
+kselftests = $(if $(MODE),$(call for-this-guest,$(all_kselftests)),$(all_kselftests))
 # Those that go through the libraries. The others call the device themselves.
 library_kselftests = $(strip $(foreach program,$(kselftests), \
 		     $(if $(filter lib_% cron_%,$(notdir $(program))),$(program))))
@@ -22,7 +25,7 @@ kselftest-make = $(MAKE) --no-print-directory -C tests/kselftest PROGRAMS='$(not
 	ATOMIC_LDLIBS=$(ATOMIC_LDLIBS) USERCFLAGS='-D_GNU_SOURCE $(KTW_CFLAGS) $(CPPFLAGS) $(CFLAGS)'
 
 # The runner takes a program's arguments from a variable that is named after it.
-kselftest_options = $(strip $(KSELFTEST_OPTIONS) $(case_option))
+kselftest_options = $(strip $(if $(MODE),$(KSELFTEST_GUEST_OPTIONS)) $(case_option))
 kselftest_arguments = $(if $(kselftest_options),$(foreach program,$(notdir $(kselftests)), \
 	'KSELFTEST_$(shell echo $(program) | tr a-z. A-Z_)_ARGS=$(kselftest_options)'))
 kselftest_runner = env $(kselftest_arguments) $(KSELFTEST_TREE)/run_kselftest.sh

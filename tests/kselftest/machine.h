@@ -77,6 +77,9 @@ static inline bool time_is_bounded(void)
 #define REQUIRE_GUEST() \
 	SKIP_UNLESS(in_guest(), "changes the machine: runs only in the test guest")
 
+#define REQUIRE_NATIVE() \
+	SKIP_UNLESS(!in_guest(), "never meets the module: runs only outside the guest")
+
 /* With a second CPU, QEMU can crawl through a suspend until the checker kernel's RCU stalls. */
 #define REQUIRE_SUSPEND() do {							\
 	REQUIRE_GUEST();							\

@@ -11,6 +11,9 @@
 #define MIDNIGHT		1704067200ULL
 #define AT(hour, minute, sec)	(MIDNIGHT + 3600ULL * (hour) + 60ULL * (minute) + (sec))
 
+/* The user engine has a timerfd of its own to follow the clock, and only a guest can show that. */
+FIXTURE_VARIANT_ADD(cron, user_in_guest) { KTWHEEL_ENGINE_USER };
+
 static void step_to(uint64_t sec)
 {
 	set_wall_clock(sec * SEC);

@@ -304,10 +304,6 @@ TEST_F(engine, stats_count_pending_timers_and_withdrawn_expiries)
 	struct ktwheel_stats stats = SIZED(ktwheel_stats), grown = stats;
 
 	OPEN_ARRAY(STATES);
-	if (!ENGINE_HAS(KTW_FEATURE_POSTS)) {
-		EXPECT_EQ(-EOPNOTSUPP, ktwheel_array_get_stats(self->array, &stats));
-		return;
-	}
 	make_every_state(_metadata, self->array);
 	ASSERT_EQ(0, ktwheel_array_get_stats(self->array, &stats));
 	EXPECT_EQ(2, stats.pending);

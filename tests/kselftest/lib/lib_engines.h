@@ -33,9 +33,6 @@ FIXTURE_VARIANT_ADD(engine, manual_unshared) {
 #define ON_MANUAL_CLOCK		(variant->clock == KTWHEEL_CLOCK_MANUAL)
 /* Whether a test may rely on how much time passes between two of its calls. */
 #define TIME_IS_EXACT		(ON_MANUAL_CLOCK || time_is_bounded())
-#define ENGINE_HAS(feature)	(!ON_KERNEL || module_has(feature))
-
-#define REQUIRE_ENGINE_WITH(feature) SKIP_UNLESS(ENGINE_HAS(feature), "the module lacks " #feature)
 
 FIXTURE_SETUP(engine)
 {

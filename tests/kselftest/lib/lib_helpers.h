@@ -21,18 +21,6 @@
 #define OPTIONS(...)		SIZED(ktwheel_options, __VA_ARGS__)
 #define SETTING(...)		SIZED(ktwheel_setting, __VA_ARGS__)
 
-/* Whether the loaded module has @feature, a KTW_FEATURE_*. Release 1's has only the first. */
-static inline bool module_has(uint64_t feature)
-{
-	int fd = ktw_open();
-	uint64_t features = ktw_info(fd).features;
-
-	close(fd);
-	return features & feature;
-}
-
-#define REQUIRE_MODULE_WITH(feature) SKIP_UNLESS(module_has(feature), "the module lacks " #feature)
-
 /* The argument of probe_fired() and probe_released(), which record their calls in it. */
 struct probe {
 	atomic_int calls;

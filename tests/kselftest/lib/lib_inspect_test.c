@@ -59,7 +59,6 @@ TEST_F(engine, timers_that_were_started_and_stopped_are_not_pending)
 	static struct ktwheel_timer *timers[TIMERS];
 	struct ktwheel_stats stats = SIZED(ktwheel_stats);
 
-	REQUIRE_ENGINE_WITH(KTW_FEATURE_POSTS);
 	OPEN_WHEEL();
 	for (int i = 0; i < TIMERS; i++) {
 		ASSERT_EQ(0, ktwheel_timer_new(&timers[i], self->wheel, i, NULL, NULL, NULL));
@@ -83,7 +82,6 @@ TEST_F(engine, pending_counts_the_rest_of_a_batch_and_fired_counts_a_withdrawn_e
 {
 	static struct id_log log;
 
-	REQUIRE_ENGINE_WITH(KTW_FEATURE_POSTS);
 	OPEN_WHEEL();
 	for (int id = 0; id < 4; id++)
 		ASSERT_EQ(0, ktwheel_add(self->wheel, id, 0, log_pending, &log));
@@ -99,7 +97,6 @@ TEST_F(engine, worst_lateness_is_the_longest_time_from_a_deadline_to_its_expiry)
 {
 	uint64_t deadline, late;
 
-	REQUIRE_ENGINE_WITH(KTW_FEATURE_POSTS);
 	OPEN_WHEEL();
 	EXPECT_EQ(0, stats_of(self->wheel).worst_late_ns);
 	/* It is half a tick before the first time at which the wheel can expire it. */
@@ -118,7 +115,6 @@ TEST_F(engine, only_an_unshared_kernel_wheel_enters_the_kernel_to_refresh)
 {
 	uint64_t before;
 
-	REQUIRE_ENGINE_WITH(KTW_FEATURE_POSTS);
 	OPEN_WHEEL();
 	ASSERT_EQ(0, ktwheel_add(self->wheel, 1, HOUR, NULL, NULL));
 	before = stats_of(self->wheel).kernel_calls;
@@ -141,10 +137,6 @@ TEST_F(engine, stats_and_walk_follow_the_size_of_the_callers_struct)
 	OPEN_WHEEL();
 	EXPECT_EQ(-EINVAL, ktwheel_walk(self->wheel, &cursor, &(struct ktwheel_pending){}));
 	EXPECT_EQ(-EINVAL, ktwheel_get_stats(self->wheel, &(struct ktwheel_stats){}));
-	if (!ENGINE_HAS(KTW_FEATURE_POSTS)) {
-		EXPECT_EQ(-EOPNOTSUPP, ktwheel_get_stats(self->wheel, &longer.stats));
-		return;
-	}
 	ASSERT_EQ(0, ktwheel_get_stats(self->wheel, &longer.stats));
 	EXPECT_EQ(sizeof(longer), longer.stats.size);
 	EXPECT_EQ(0, longer.stats.flags);

@@ -46,6 +46,7 @@ FIXTURE_VARIANT_ADD(modelled, largest_tick) { SEC, 0, 44 };
 
 FIXTURE_SETUP(modelled)
 {
+	REQUIRE_NATIVE();
 	ASSERT_EQ(0, ktwheel_open(&subject.wheel, &OPTIONS(.clock = KTWHEEL_CLOCK_MANUAL,
 							   .tick_ns = variant->tick_ns,
 							   .flags = variant->flags,

@@ -24,7 +24,6 @@ FIXTURE_VARIANT_ADD(posting, kernel) { KTWHEEL_ENGINE_KERNEL };
 FIXTURE_SETUP(posting)
 {
 	REQUIRE_DEVICE();
-	REQUIRE_MODULE_WITH(KTW_FEATURE_POSTS);
 	ASSERT_EQ(0, ktwheel_open(&self->wheel, &OPTIONS(.engine = variant->engine)));
 }
 

@@ -95,7 +95,6 @@ TEST_F(engine, trim_gives_back_reserved_room)
 {
 	uint64_t reserved;
 
-	REQUIRE_ENGINE_WITH(KTW_FEATURE_TRIM);
 	OPEN_WHEEL();
 	ASSERT_EQ(0, ktwheel_reserve(self->wheel, SPIKE));
 	reserved = stats_of(self->wheel).memory_bytes;
@@ -110,7 +109,6 @@ TEST_F_TIMEOUT(engine, trim_gives_back_the_memory_and_quota_of_a_spike, LONG_TES
 	int64_t before, peak, kernel_peak;
 	int fd;
 
-	REQUIRE_ENGINE_WITH(KTW_FEATURE_TRIM);
 	OPEN_WHEEL();
 	fd = ktwheel_fd(self->wheel);
 	ASSERT_TRUE(fires_a_timer(self->wheel));
@@ -194,7 +192,6 @@ TEST_F(engine, new_timers_take_low_indexes_so_that_churn_lets_trim_shrink_the_wh
 	enum { TIMERS = 20000, EVERY = 100 };
 	uint64_t scattered;
 
-	REQUIRE_ENGINE_WITH(KTW_FEATURE_TRIM);
 	OPEN_WHEEL();
 	ASSERT_EQ(0, add_ids(self->wheel, 0, TIMERS));
 	for (int id = 0; id < TIMERS; id += EVERY)
@@ -269,7 +266,6 @@ TEST_F(quota, reserved_room_is_safe_from_another_wheel)
 
 TEST_F(quota, trim_leaves_the_quota_to_another_wheel)
 {
-	REQUIRE_MODULE_WITH(KTW_FEATURE_TRIM);
 	ASSERT_EQ(0, add_ids(self->first, 0, QUOTA));
 	ASSERT_EQ(0, cancel_ids(self->first, 0, QUOTA));
 	EXPECT_EQ(-EDQUOT, add_ids(self->second, 0, 1));

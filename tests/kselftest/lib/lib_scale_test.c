@@ -110,7 +110,6 @@ static int create_objects(struct ktwheel *wheel)
 
 TEST_F(fast_path, first_starts_earlier_deadlines_and_restarts_make_few_system_calls)
 {
-	REQUIRE_MODULE_WITH(KTW_FEATURE_POSTS);
 	ASSERT_EQ(0, create_objects(self->wheel));
 	for (int i = 0; i < OBJECTS; i++)
 		ASSERT_EQ(0, ktwheel_timer_start(objects[i], HOUR + i * 7919 % 1000 * SEC));
@@ -133,7 +132,6 @@ TEST_F(fast_path, a_deadline_for_each_request_costs_at_most_one_system_call_in_a
 	enum { IN_FLIGHT = 64, REQUESTS = 20000 };
 	static const uint64_t timeouts[] = { 5 * SEC, 30 * SEC, HOUR, 2 * SEC };
 
-	REQUIRE_MODULE_WITH(KTW_FEATURE_POSTS);
 	for (uint64_t id = 0; id < REQUESTS; id++) {
 		if (id >= IN_FLIGHT)
 			ASSERT_EQ(0, ktwheel_cancel(self->wheel, id - IN_FLIGHT));
@@ -149,7 +147,6 @@ TEST_F(fast_path, stopping_and_alternating_between_timeouts_cost_no_system_call)
 {
 	struct ktwheel_timer *timer;
 
-	REQUIRE_MODULE_WITH(KTW_FEATURE_POSTS);
 	ASSERT_EQ(0, ktwheel_timer_new(&timer, self->wheel, 0, NULL, NULL, NULL));
 	ASSERT_EQ(0, ktwheel_timer_start(timer, 5 * SEC));
 	ASSERT_GE(new_ioctls(self), 1);
@@ -180,7 +177,6 @@ TEST_F(fast_path, start_many_makes_few_system_calls)
 {
 	static uint64_t times[OBJECTS];
 
-	REQUIRE_MODULE_WITH(KTW_FEATURE_POSTS);
 	ASSERT_EQ(0, create_objects(self->wheel));
 	for (int i = 0; i < OBJECTS; i++)
 		times[i] = HOUR;
@@ -197,7 +193,6 @@ TEST_F(fast_path, an_arrays_sets_and_clears_make_few_system_calls_and_stats_coun
 	struct ktwheel_array *array;
 	int64_t ioctls;
 
-	REQUIRE_MODULE_WITH(KTW_FEATURE_POSTS);
 	ASSERT_EQ(0,
 		  ktwheel_array_open(&array, OBJECTS, &OPTIONS(.engine = KTWHEEL_ENGINE_KERNEL)));
 	ASSERT_EQ(0, ktwheel_array_get_stats(array, &before));

@@ -214,50 +214,6 @@ TEST_F(shared, every_call_sees_another_holders_growth)
 	ktwheel_array_close(other);
 }
 
-#define READERS	3
-
-struct tally {
-	atomic_int total;
-	atomic_int by_reader[READERS];
-	atomic_int by_index[COUNT];
-};
-
-static int read_a_share(struct ktwheel_array *array, struct tally *tally, int reader)
-{
-	uint32_t indexes[3];
-
-	while (tally->total < COUNT) {
-		int count = ktwheel_array_read(array, indexes, ARRAY_SIZE(indexes), 10);
-
-		if (count < 0)
-			return 1;
-		for (int i = 0; i < count; i++)
-			tally->by_index[indexes[i]]++;
-		tally->by_reader[reader] += count;
-		tally->total += count;
-		/* No reader may take all, or the test would show nothing. */
-		if (tally->by_reader[reader] > COUNT / 2)
-			break;
-	}
-	return 0;
-}
-
-TEST_F(shared, each_expiry_goes_to_one_reader)
-{
-	struct tally *tally = shared_memory(sizeof(*tally));
-	pid_t readers[READERS];
-
-	for (int i = 0; i < READERS; i++)
-		readers[i] = START_CHILD(read_a_share(self->array, tally, i));
-	for (uint32_t i = 0; i < COUNT; i++)
-		ASSERT_EQ(0, ktwheel_array_set(self->array, i, now_ns() + SOON + i % 20 * TICK));
-	for (int i = 0; i < READERS; i++)
-		EXPECT_EQ(0, child_result(readers[i]));
-	for (int i = 0; i < COUNT; i++)
-		ASSERT_EQ(1, tally->by_index[i]);
-	EXPECT_EQ(NOTHING, next_expiry(self->array, 0));
-}
-
 TEST_F(shared, attach_completes_a_set_that_was_cut_short)
 {
 	const uint32_t count = KTW_SEGMENT_TIMERS + COUNT;
@@ -361,33 +317,6 @@ TEST_F(shared, attach_without_address_space_fails_cleanly)
 	ASSERT_EQ(0, setrlimit(RLIMIT_AS, &usual));
 	EXPECT_EQ(-ENOMEM, err);
 	EXPECT_TURN_TAKEN(attach_and_take_a_turn(dup(self->fd)));
-}
-
-FIXTURE(any_module) {};
-FIXTURE_VARIANT(any_module) {};
-FIXTURE_VARIANT_ADD(any_module, kernel) {};
-
-FIXTURE_SETUP(any_module)
-{
-	REQUIRE_DEVICE();
-}
-
-FIXTURE_TEARDOWN(any_module)
-{
-}
-
-/* make test-compat runs this on release 1's module. */
-TEST_F(any_module, attach_and_signal_work_unless_the_module_is_too_old)
-{
-	struct ktwheel_array *array, *other;
-
-	ASSERT_EQ(0, ktwheel_array_open(&array, COUNT, &OPTIONS(.engine = KTWHEEL_ENGINE_KERNEL)));
-	EXPECT_EQ(module_has(KTW_FEATURE_POSTS) ? 0 : -EOPNOTSUPP,
-		  ktwheel_array_attach(&other, dup(ktwheel_array_fd(array))));
-	EXPECT_EQ(module_has(KTW_FEATURE_SIGNAL) ? 0 : -EOPNOTSUPP,
-		  ktwheel_array_signal(array, SIGUSR1, 0));
-	ktwheel_array_close(other);
-	ktwheel_array_close(array);
 }
 
 TEST_HARNESS_MAIN

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* A fixture for what only an array in the kernel can do. Release 1's module can do none of it. */
+/* A fixture for what only an array in the kernel can do. */
 #ifndef KTWHEEL_TEST_LIB_SHARED_ARRAY_H
 #define KTWHEEL_TEST_LIB_SHARED_ARRAY_H
 
@@ -26,8 +26,6 @@ FIXTURE_SETUP(shared)
 	struct ktwheel_options options = OPTIONS(.engine = variant->engine, .tick_ns = FINE_TICK);
 
 	REQUIRE_DEVICE();
-	REQUIRE_MODULE_WITH(KTW_FEATURE_POSTS);
-	REQUIRE_MODULE_WITH(KTW_FEATURE_SIGNAL);
 	ASSERT_EQ(0, ktwheel_array_open(&self->array, COUNT, &options));
 	self->fd = ktwheel_array_fd(self->array);
 }

@@ -155,8 +155,7 @@ TEST_F(engine, timers_left_behind_are_still_pending_and_can_be_changed)
 	ASSERT_EQ(0, ktwheel_add(self->wheel, 1, 0, block_in_callback, &self->probe));
 	ASSERT_EQ(0, add_due_followers(self->wheel));
 	ASSERT_TRUE(cancel_in(dispatch_once, self->wheel));
-	if (ENGINE_HAS(KTW_FEATURE_POSTS))
-		EXPECT_EQ(4, stats_of(self->wheel).pending);
+	EXPECT_EQ(4, stats_of(self->wheel).pending);
 	EXPECT_EQ(0, ktwheel_cancel(self->wheel, 2));
 	EXPECT_EQ(0, ktwheel_set(self->wheel, 4, &SETTING(.time_ns = HOUR, .fn = log_id,
 							  .arg = &delivered)));
@@ -178,7 +177,6 @@ TEST_F(engine, one_batch_survives_two_cancellations)
 
 TEST_F(engine, an_expiry_that_was_left_behind_counts_once_and_is_not_late)
 {
-	REQUIRE_ENGINE_WITH(KTW_FEATURE_POSTS);
 	OPEN_WHEEL();
 	ktwheel_advance(self->wheel, HOUR);
 	ASSERT_EQ(0, ktwheel_add(self->wheel, 1, 0, block_in_callback, &self->probe));
