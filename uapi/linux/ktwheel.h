@@ -24,25 +24,15 @@
 /* Times saturate here, and a timer with this deadline does not expire. */
 #define KTW_NEVER		0x7ffffffffffffffcULL
 
-/*
- * The shared word: mmap() shows one __u64 per timer, at byte 8 * index.
- *
- * By compare-and-swap, a process may change the deadline of an armed or stopped
- * word, and switch it between those two states. The deadline, a multiple of 4,
- * may always grow. While MOVED is clear it may also shrink, down to the
- * deadline of the last ioctl. The kernel sets MOVED when it adopts a deadline
- * that the process wrote. The process must preserve MOVED.
- *
- * A wheel with KTW_SETUP_POSTS has other rules: see struct ktw_segment.
- */
+/* Each timer is one __u64, its word: a deadline, which is a multiple of 4, and a state. */
 #define KTW_WORD_STATE		0x3ULL
 #define KTW_WORD_DEADLINE	0x7ffffffffffffffcULL
 #define KTW_WORD_MOVED		0x8000000000000000ULL
 
-#define KTW_STATE_IDLE		0U	/* not in the wheel */
+#define KTW_STATE_IDLE		0U	/* not pending */
 #define KTW_STATE_ARMED		1U	/* will fire at the word's deadline */
-#define KTW_STATE_STOPPED	2U	/* will not fire; may become idle at any time */
-#define KTW_STATE_HELD		3U	/* expired and unread, or periodic */
+#define KTW_STATE_STOPPED	2U	/* not pending; only a process writes this state */
+#define KTW_STATE_HELD		3U	/* expired and unread */
 
 /* A line is 8 neighbouring words, a group is 64 lines, and a segment is 64 groups. */
 #define KTW_LINE_TIMERS		8U
@@ -54,17 +44,21 @@
 #define KTW_SEGMENT_OFFSET(n)	(0x10000U + (n) * 0x50000U)
 
 /**
- * struct ktw_header - the start of a posting wheel's mapping
+ * struct ktw_header - the start of a wheel's mapping
  * @next_look_ns: the kernel will collect the posts by this time
+ * @next_read_ns: a read before this time would find nothing. Zero promises nothing.
+ * @read_collects: if not zero, an expiry is unread, and the next read will collect
+ *	the posts. A deadline that has passed then needs no kick.
  * @reserved: not to be used
  * @posted_segments: a bit for each segment that has a post
  *
  * A post is a bit that a process sets to ask the kernel to read a line's words.
- * A posting wheel is one that was set up with KTW_SETUP_POSTS.
  */
 struct ktw_header {
 	__aligned_u64 next_look_ns;
-	__aligned_u64 reserved[7];
+	__aligned_u64 next_read_ns;
+	__aligned_u64 read_collects;
+	__aligned_u64 reserved[5];
 	__aligned_u64 posted_segments[KTW_SEGMENTS_MAX / 64];
 };
 
@@ -81,18 +75,20 @@ struct ktw_posts {
 };
 
 /**
- * struct ktw_segment - a posting wheel's mapping of KTW_SEGMENT_TIMERS indexes
- * @words: one for each timer. Every armed word is a timer, and MOVED is clear.
- *	Reading an expiry makes its word idle, and leaves the deadline in it.
+ * struct ktw_segment - the mapping of KTW_SEGMENT_TIMERS indexes
+ * @words: one for each timer. Reading an expiry makes its word idle, and leaves
+ *	the deadline in it.
  * @bounds: for each line of eight words, a time by which the kernel will look at it
  * @posts: set by processes, cleared by the kernel
  *
  * To set a deadline, with every access sequentially consistent:
  *
- * 1. Arm the word by compare-and-swap. If it is held, use KTW_IOC_ADD instead.
+ * 1. Arm the word by compare-and-swap. If it is held, use a request instead.
  * 2. Load the line's bound. Stop here unless the deadline is earlier.
  * 3. Set the line's bit, then the group's, then the segment's.
  * 4. Load the next look. If the deadline is earlier, call KTW_IOC_KICK.
+ *
+ * A write to a word leaves the timer's cookie, timeout and period as they were.
  */
 struct ktw_segment {
 	__aligned_u64 words[KTW_SEGMENT_TIMERS];
@@ -126,8 +122,9 @@ struct ktw_segment {
  * timer. A new period of zero gives EINVAL. EAGAIN means that the shared word
  * changed during the call.
  *
- * A posting wheel keeps only deadlines. There a cookie, a period and a refresh
- * without KTW_ABSOLUTE give EINVAL.
+ * With KTW_SETUP_POSTS, an absolute add with no cookie or period records no
+ * timeout, and so needs no memory beyond a reserve. A plain refresh of a timer
+ * with no timeout gives EINVAL.
  */
 struct ktw_request {
 	__u32 index;
@@ -186,6 +183,9 @@ struct ktw_query {
  * @count: how many; the range must lie below the capacity (else ERANGE)
  * @reserved: zero
  *
+ * With KTW_SETUP_POSTS the memory for cookies, timeouts and periods is left out,
+ * until a request needs it. A reserve that fails keeps none of its timers.
+ *
  * KTW_IOC_TRIM takes the same range. It frees each chunk (the timers of one page
  * of words) that lies wholly inside the range and has no pending timer.
  */
@@ -196,16 +196,18 @@ struct ktw_reserve {
 };
 
 /* ktw_setup.flags */
-#define KTW_SETUP_POSTS		(1ULL << 0)	/* a posting wheel: see struct ktw_segment */
+#define KTW_SETUP_POSTS		(1ULL << 0)	/* mmap() works: see struct ktw_segment */
 #define KTW_SETUP_ARRAY		(1ULL << 1)	/* shareable: keeps an extent, refuses trim */
 #define KTW_SETUP_INDEXES	(1ULL << 2)	/* read() gives __u32 indexes, not records */
+/* An expiry only makes its word held, which a process may then overwrite. Nothing is read. */
+#define KTW_SETUP_NO_QUEUE	(1ULL << 3)
 
 /**
  * struct ktw_setup - settings; EBUSY after the first add, reserve or mmap()
  * @clock: CLOCK_MONOTONIC or CLOCK_BOOTTIME
  * @capacity: up to KTW_CAPACITY_MAX; zero for the default
  * @tick_ns: from the module's min_tick_ns to KTW_TICK_MAX_NS; zero for the default
- * @flags: KTW_SETUP_*; ARRAY and INDEXES need KTW_SETUP_POSTS
+ * @flags: KTW_SETUP_*; the others need KTW_SETUP_POSTS
  * @reserved: zero
  */
 struct ktw_setup {
@@ -221,6 +223,8 @@ struct ktw_setup {
 #define KTW_FEATURE_POSTS	(1ULL << 1)	/* KTW_SETUP_*, KTW_IOC_KICK, KTW_IOC_STATUS */
 #define KTW_FEATURE_TRIM	(1ULL << 2)	/* KTW_IOC_TRIM */
 #define KTW_FEATURE_SIGNAL	(1ULL << 3)	/* O_ASYNC */
+#define KTW_FEATURE_TARGETS	(1ULL << 4)	/* KTW_IOC_TARGET, KTW_SETUP_NO_QUEUE */
+#define KTW_FEATURE_CLAIM	(1ULL << 5)	/* KTW_IOC_CLAIM */
 
 /**
  * struct ktw_info - a wheel's settings and time
@@ -284,6 +288,70 @@ struct ktw_expiry {
 	__aligned_u64 count;
 };
 
+/* ktw_target.flags */
+#define KTW_TARGET_THREAD	(1U << 0)	/* @pid names one thread, not a process */
+
+/**
+ * struct ktw_target - who gets a signal when a timer in a range of indexes expires
+ * @first: the first index
+ * @count: how many, at least 1; the range must lie below the capacity (else ERANGE)
+ * @signo: the signal, or zero to drop targets
+ * @pid: the process or thread; zero for the caller's own, and when dropping
+ * @flags: KTW_TARGET_THREAD; zero when dropping
+ * @pad: zero
+ * @tag: kept with the target. A drop with a tag other than zero spares targets
+ *	that have another tag.
+ * @reserved: zero
+ *
+ * A new target replaces each one that it overlaps. A drop ends those targets in
+ * the range that the calling process chose, or that name it or one of its threads.
+ * A target also ends when it exits or calls exec. EPERM: the caller may not signal
+ * @pid. ESRCH: there is no such process or thread.
+ */
+struct ktw_target {
+	__u32 first;
+	__u32 count;
+	__u32 signo;
+	__s32 pid;
+	__u32 flags;
+	__u32 pad;
+	__aligned_u64 tag;
+	__aligned_u64 reserved[2];
+};
+
+/**
+ * struct ktw_lease - a timer that has been claimed
+ * @index: the timer
+ * @reserved: reads as zero
+ * @ticket: the armed word that the claim wrote
+ */
+struct ktw_lease {
+	__u32 index;
+	__u32 reserved;
+	__aligned_u64 ticket;
+};
+
+/**
+ * struct ktw_claim - take expiries, and in the same step arm their timers again
+ * @leases: address of @count struct ktw_lease
+ * @count: at least 1
+ * @flags: zero
+ * @hold_ns: each timer is armed for this long from now; not zero
+ * @until_ns: wait for an expiry until this time; zero does not wait
+ * @reserved: zero
+ *
+ * The ioctl returns how many leases it stored, or zero if the time ran out. An
+ * expiry wakes only one of the threads that wait here.
+ */
+struct ktw_claim {
+	__aligned_u64 leases;
+	__u32 count;
+	__u32 flags;
+	__aligned_u64 hold_ns;
+	__aligned_u64 until_ns;
+	__aligned_u64 reserved[2];
+};
+
 #define KTW_IOC_MAGIC		0xBE
 
 #define KTW_IOC_INFO		_IOR(KTW_IOC_MAGIC, 0x00, struct ktw_info)
@@ -297,5 +365,7 @@ struct ktw_expiry {
 #define KTW_IOC_TRIM		_IOW(KTW_IOC_MAGIC, 0x08, struct ktw_reserve)
 #define KTW_IOC_STATUS		_IOWR(KTW_IOC_MAGIC, 0x09, struct ktw_status)
 #define KTW_IOC_KICK		_IO(KTW_IOC_MAGIC, 0x0a)	/* the argument is zero */
+#define KTW_IOC_TARGET		_IOW(KTW_IOC_MAGIC, 0x0b, struct ktw_target)
+#define KTW_IOC_CLAIM		_IOW(KTW_IOC_MAGIC, 0x0c, struct ktw_claim)
 
 #endif /* _UAPI_LINUX_KTWHEEL_H */
