@@ -47,7 +47,7 @@ int ktw_array_create(struct ktwheel_array **array, const struct ktwheel_options 
 
 static void unmap_segment(struct ktw_engine *engine, u32 number, struct ktw_segment *segment)
 {
-	if (engine->sharing == KTW_SHARES_NOTHING)
+	if (!engine->header)
 		munmap(segment, STAND_IN_BYTES);
 	else
 		engine->ops->unmap(engine, number, segment);
@@ -62,7 +62,7 @@ static int map_segment(struct ktwheel_array *array, u32 number)
 
 	if (__atomic_load_n(&array->segments[number], __ATOMIC_ACQUIRE))
 		return 0;
-	if (engine->sharing == KTW_SHARES_NOTHING) {
+	if (!engine->header) {
 		segment = ktw_map_pages(STAND_IN_BYTES);
 		err = segment ? 0 : -ENOMEM;
 	} else {
@@ -142,8 +142,7 @@ int ktwheel_array_count(struct ktwheel_array *array)
 	struct ktw_status status = {};
 	int err = array->engine->ops->status(array->engine, &status);
 
-	/* Release 1's module keeps no count, so use this handle's count. */
-	if (err && err != -EOPNOTSUPP)
+	if (err)
 		return err;
 	err = map_indexes(array, ktw_array_known_count(array), status.extent);
 	if (err)

@@ -15,9 +15,9 @@
 struct ktwheel_array {
 	/* These three are atomic. In a wheel's array the first two stay zero. */
 	u32 count;			/* as far as this handle knows */
-	u32 postable;			/* the count if the engine takes posts, else zero */
+	u32 postable;			/* the count if the engine shares words, else zero */
 	u32 post_weight;		/* of the posts since the last kick, roughly */
-	struct ktw_header *header;	/* NULL unless the engine takes posts */
+	struct ktw_header *header;	/* NULL unless the engine shares words */
 	struct ktw_engine *engine;
 	struct ktw_segment *segments[];	/* each is set once, atomically */
 };
@@ -52,7 +52,7 @@ int ktw_array_post_range(struct ktwheel_array *array, u32 first, u32 count);
 
 static inline bool ktw_array_has_stand_ins(const struct ktwheel_array *array)
 {
-	return array->engine->sharing == KTW_SHARES_NOTHING;
+	return !array->header;
 }
 
 static inline const struct ktwheel_options *ktw_array_options(const struct ktwheel_array *array)

@@ -13,25 +13,14 @@ int ktw_array_set_in_engine(struct ktwheel_array *array, u32 index, u64 deadline
 	return err;
 }
 
-/* Release 1's module takes a deadline through the word only if it is no earlier. */
-static int set_without_posts(struct ktwheel_array *array, u32 index, u64 deadline, u64 *shared)
-{
-	u64 word = ktw_word_load(shared);
-
-	if (ktw_word_is_settled(word) && deadline >= ktw_word_deadline(word) &&
-	    ktw_try_arm_later(shared, word, deadline))
-		return 0;
-	return ktw_array_set_in_engine(array, index, deadline);
-}
-
 int ktw_array_set(struct ktwheel_array *array, u32 index, u64 deadline)
 {
 	struct ktw_segment *segment = ktw_array_segment(array, index);
 	u64 *shared = &segment->words[index % KTW_SEGMENT_TIMERS];
 	u64 rounded = ktw_word_round(deadline), word;
 
-	if (unlikely(!array->header))
-		return set_without_posts(array, index, deadline, shared);
+	if (unlikely(ktw_array_has_stand_ins(array)))
+		return ktw_array_set_in_engine(array, index, deadline);
 	do {
 		word = ktw_word_load(shared);
 		if (unlikely(ktw_word_is_held(word)))

@@ -5,9 +5,6 @@
 
 #include "words.h"
 
-/* How many records release 1's module is asked for at once. */
-#define RECORDS_ON_STACK	128
-
 struct index_buffer {
 	struct ktwheel_array *array;
 	u32 *indexes;
@@ -25,33 +22,10 @@ static u64 *find_word(const struct ktwheel_array *array, u32 index)
 	return segment ? &segment->words[index % KTW_SEGMENT_TIMERS] : NULL;
 }
 
-/*
- * Release 1's module returns records and zeroes each word. Write the deadline back into
- * the idle word, as a posting wheel leaves it; that module ignores it.
- */
-static noinline int fetch_records(struct ktwheel_array *array, u32 *indexes, u32 max)
-{
-	struct ktw_expiry records[RECORDS_ON_STACK];
-	int i, count = array->engine->ops->read(array->engine, records,
-						max < RECORDS_ON_STACK ? max : RECORDS_ON_STACK);
-
-	for (i = 0; i < count; i++) {
-		u64 *shared = find_word(array, records[i].index);
-
-		indexes[i] = records[i].index;
-		if (shared)
-			ktw_word_cas(shared, KTW_STATE_IDLE,
-				     ktw_word_round(records[i].deadline_ns));
-	}
-	return count;
-}
-
 /* Leaves each expiry's word idle, with its deadline. The caller must check the indexes. */
 int ktw_array_fetch(struct ktwheel_array *array, u32 *indexes, u32 max)
 {
-	struct ktw_engine *engine = array->engine;
-	int i, count = engine->features & KTW_FEATURE_POSTS ?
-		       engine->ops->read(engine, indexes, max) : fetch_records(array, indexes, max);
+	int i, count = array->engine->ops->read(array->engine, indexes, max);
 
 	if (!ktw_array_has_stand_ins(array))
 		return count;

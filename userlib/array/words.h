@@ -10,12 +10,12 @@
 
 static inline bool ktw_word_is_armed(u64 word)
 {
-	return !ktw_word_state(word - KTW_STATE_ARMED);
+	return ktw_word_state(word) == KTW_STATE_ARMED;
 }
 
 static inline bool ktw_word_is_held(u64 word)
 {
-	return !ktw_word_state(word - KTW_STATE_HELD);
+	return ktw_word_state(word) == KTW_STATE_HELD;
 }
 
 static inline bool ktw_word_is_pending(u64 word)
@@ -26,20 +26,13 @@ static inline bool ktw_word_is_pending(u64 word)
 /* Armed or stopped, so that no expiry of the timer is unread or was just read. */
 static inline bool ktw_word_is_settled(u64 word)
 {
-	return ktw_word_state(word - KTW_STATE_ARMED) <= KTW_STATE_STOPPED - KTW_STATE_ARMED;
-}
-
-/* Arms with a deadline that is no earlier than the word's own, which needs no post. */
-static inline bool ktw_try_arm_later(u64 *shared, u64 word, u64 deadline)
-{
-	return ktw_word_cas(shared, word,
-			    ktw_word_make(KTW_STATE_ARMED, deadline) | (word & KTW_WORD_MOVED));
+	return ktw_word_is_armed(word) || ktw_word_state(word) == KTW_STATE_STOPPED;
 }
 
 /* Moves an armed word's deadline to the rounded @deadline, unless it is later already. */
 static inline bool ktw_try_push(u64 *shared, u64 word, u64 deadline)
 {
-	u64 next = deadline | (word & ~KTW_WORD_DEADLINE);
+	u64 next = deadline | KTW_STATE_ARMED;
 
 	return likely(ktw_word_is_armed(word)) &&
 	       (next <= word || ktw_word_cas(shared, word, next));
@@ -51,7 +44,7 @@ static inline bool ktw_try_stop(u64 *shared, u64 word)
 	       ktw_word_cas(shared, word, word + (KTW_STATE_STOPPED - KTW_STATE_ARMED));
 }
 
-/* The first step of a set, if the engine takes posts. @word is not held; @deadline is rounded. */
+/* The first step of a set, if the engine shares words. @word is not held; @deadline is rounded. */
 static inline bool ktw_try_arm(u64 *shared, u64 word, u64 deadline)
 {
 	return ktw_word_cas(shared, word, deadline + KTW_STATE_ARMED);
@@ -77,7 +70,7 @@ static inline int ktw_post_if_needed(struct ktwheel_array *array, struct ktw_seg
 
 /*
  * Makes an armed or stopped word idle, so that the lock-free calls fall back to the
- * wheel's lock. Only if the engine takes posts.
+ * wheel's lock. Only if the engine shares words.
  */
 static inline void ktw_unsettle(u64 *shared)
 {
@@ -88,7 +81,7 @@ static inline void ktw_unsettle(u64 *shared)
 	while (ktw_word_is_settled(word) && !ktw_word_cas(shared, word, KTW_STATE_IDLE));
 }
 
-/* For a word that is not pending and that nobody else uses, if the engine takes posts. */
+/* For a word that is not pending and that nobody else uses, if the engine shares words. */
 static inline void ktw_mark_stopped(u64 *shared)
 {
 	ktw_word_store(shared, KTW_STATE_STOPPED);

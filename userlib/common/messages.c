@@ -32,7 +32,7 @@ const char *ktwheel_strerror(int error)
 	case -ECHILD:
 		return "the wheel belongs to the parent process (see ktwheel_after_fork)";
 	case -EOPNOTSUPP:
-		return "this needs the kernel engine, and a module of version 1.1 or later";
+		return "this needs the kernel engine and a current module: reload ktwheel if it is old";
 	default:
 		return strerror((int)-(unsigned int)error);
 	}

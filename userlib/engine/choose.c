@@ -63,7 +63,8 @@ int ktw_engine_open(struct ktw_engine **engine, const struct ktwheel_options *op
 		return ktw_user_engine_open(engine, options);
 
 	err = ktw_kernel_engine_open(engine, options, setup_flags);
-	if (choice == KTWHEEL_ENGINE_AUTO && (err == -ENODEV || err == -EACCES))
+	if (choice == KTWHEEL_ENGINE_AUTO &&
+	    (err == -ENODEV || err == -EACCES || err == -EOPNOTSUPP))
 		return ktw_user_engine_open(engine, options);
 	return err;
 }

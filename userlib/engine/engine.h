@@ -15,17 +15,11 @@
  */
 #define KTW_USER_ENGINE_MARK	SIGVTALRM
 
-enum ktw_sharing {
-	KTW_SHARES_NOTHING,
-	KTW_SHARES_WORDS,	/* release 1's module: a word may only be stopped or moved later */
-	KTW_SHARES_POSTS,
-};
-
 struct ktw_engine;
 
 /* Any thread may call these. They return -errno on failure. */
 struct ktw_engine_ops {
-	/* Maps a segment; with KTW_SHARES_WORDS, only its words. Call before reserving in it. */
+	/* Maps a segment. Call before reserving in it. */
 	int (*map)(struct ktw_engine *engine, u32 number, struct ktw_segment **segment);
 	void (*unmap)(struct ktw_engine *engine, u32 number, struct ktw_segment *segment);
 	int (*reserve)(struct ktw_engine *engine, u32 first, u32 count);
@@ -36,11 +30,8 @@ struct ktw_engine_ops {
 	int (*query)(struct ktw_engine *engine, struct ktw_query *query);
 	int (*kick)(struct ktw_engine *engine);
 
-	/*
-	 * Never waits, and gives 0 only if nothing is due. It stores indexes, or without
-	 * KTW_FEATURE_POSTS a struct ktw_expiry for each.
-	 */
-	int (*read)(struct ktw_engine *engine, void *expiries, u32 max);
+	/* Never waits, and gives 0 only if nothing is due. */
+	int (*read)(struct ktw_engine *engine, u32 *indexes, u32 max);
 	/* A time before which there is nothing to read, or KTW_NEVER. */
 	u64 (*next_read)(struct ktw_engine *engine);
 
@@ -56,8 +47,7 @@ struct ktw_engine {
 	const struct ktw_engine_ops *ops;
 	/* The options in effect. Their fd is the descriptor to poll. */
 	struct ktwheel_options options;
-	enum ktw_sharing sharing;
-	struct ktw_header *header;	/* with KTW_SHARES_POSTS */
+	struct ktw_header *header;	/* NULL unless the engine shares its words */
 	u64 features;			/* KTW_FEATURE_* */
 	u64 kernel_calls;		/* atomic */
 	/* False on the manual clock: the time is then @manual_ns (atomic). */

@@ -26,28 +26,15 @@ static int mapping_error(void)
 	return errno == EAGAIN ? -ENOMEM : -errno;
 }
 
-/* Release 1's module maps nothing past the capacity. */
-static size_t segment_size(const struct ktw_engine *engine, u32 number)
-{
-	u32 timers = engine->options.capacity - number * KTW_SEGMENT_TIMERS;
-
-	if (engine->sharing == KTW_SHARES_POSTS)
-		return sizeof(struct ktw_segment);
-	return (timers < KTW_SEGMENT_TIMERS ? timers : KTW_SEGMENT_TIMERS) * sizeof(u64);
-}
-
 static int kernel_map(struct ktw_engine *engine, u32 number, struct ktw_segment **segment)
 {
-	u32 offset = engine->sharing == KTW_SHARES_POSTS ? KTW_SEGMENT_OFFSET(number) :
-		     number * (u32)sizeof((*segment)->words);
-
-	*segment = map_device(engine, segment_size(engine, number), offset);
+	*segment = map_device(engine, sizeof(**segment), KTW_SEGMENT_OFFSET(number));
 	return *segment == MAP_FAILED ? mapping_error() : 0;
 }
 
 static void kernel_unmap(struct ktw_engine *engine, u32 number, struct ktw_segment *segment)
 {
-	munmap(segment, segment_size(engine, number));
+	munmap(segment, sizeof(*segment));
 }
 
 static int kernel_reserve(struct ktw_engine *engine, u32 first, u32 count)
@@ -58,8 +45,6 @@ static int kernel_reserve(struct ktw_engine *engine, u32 first, u32 count)
 
 static int kernel_trim(struct ktw_engine *engine, u32 first, u32 count)
 {
-	if (!(engine->features & KTW_FEATURE_TRIM))
-		return 0;
 	return call(engine, KTW_IOC_TRIM, &(struct ktw_reserve) { .first = first, .count = count });
 }
 
@@ -90,16 +75,14 @@ static int kernel_kick(struct ktw_engine *engine)
 }
 
 /* Not read(), which is a cancellation point: the caller may hold a lock. */
-static int kernel_read(struct ktw_engine *engine, void *expiries, u32 max)
+static int kernel_read(struct ktw_engine *engine, u32 *indexes, u32 max)
 {
-	size_t size =
-		engine->features & KTW_FEATURE_POSTS ? sizeof(u32) : sizeof(struct ktw_expiry);
-	long bytes = syscall(SYS_read, engine->options.fd, expiries, max * size);
+	long bytes = syscall(SYS_read, engine->options.fd, indexes, max * sizeof(*indexes));
 
 	ktw_engine_count_call(engine);
 	if (bytes < 0)
 		return errno == EAGAIN ? 0 : -errno;
-	return (int)(bytes / size);
+	return (int)(bytes / sizeof(*indexes));
 }
 
 static u64 kernel_next_read(struct ktw_engine *engine)
@@ -113,8 +96,6 @@ static u64 kernel_next_read(struct ktw_engine *engine)
 
 static int kernel_status(struct ktw_engine *engine, struct ktw_status *status)
 {
-	if (!(engine->features & KTW_FEATURE_POSTS))
-		return -EOPNOTSUPP;
 	return ioctl(engine->options.fd, KTW_IOC_STATUS, status) < 0 ? -errno : 0;
 }
 
@@ -156,7 +137,7 @@ static const struct ktw_engine_ops kernel_ops = {
 static int get_info(int fd, struct ktw_info *info)
 {
 	if (!ioctl(fd, KTW_IOC_INFO, info))
-		return 0;
+		return info->features & KTW_FEATURE_POSTS ? 0 : -EOPNOTSUPP;
 	/* Some drivers have other answers to a command that they do not know. */
 	return errno == EBADF ? -EBADF : -ENOTTY;
 }
@@ -184,15 +165,11 @@ static int connect_to_wheel(struct ktw_engine *engine)
 		options->flags |= KTWHEEL_NO_SHARED_WORD;
 	if (options->flags & KTWHEEL_NO_SHARED_WORD)
 		return 0;
-	engine->sharing = KTW_SHARES_WORDS;
-	if (!(info.features & KTW_FEATURE_POSTS))
-		return 0;
 
 	header = map_device(engine, sizeof(*engine->header), 0);
 	if (header == MAP_FAILED)
 		return mapping_error();
 	engine->header = header;
-	engine->sharing = KTW_SHARES_POSTS;
 	return 0;
 }
 
@@ -236,14 +213,13 @@ static int set_up_wheel(int fd, const struct ktwheel_options *options, u64 flags
 			options->clock == KTWHEEL_CLOCK_BOOTTIME ? CLOCK_BOOTTIME : CLOCK_MONOTONIC,
 		.capacity = options->capacity,
 		.tick_ns = options->tick_ns,
+		.flags = KTW_SETUP_POSTS | KTW_SETUP_INDEXES | flags,
 	};
 	struct ktw_info info;
 	int err = get_info(fd, &info);
 
 	if (err)
 		return err;
-	if (info.features & KTW_FEATURE_POSTS)
-		setup.flags = KTW_SETUP_POSTS | KTW_SETUP_INDEXES | flags;
 	return ioctl(fd, KTW_IOC_SETUP, &setup) ? -errno : 0;
 }
 
@@ -273,8 +249,6 @@ int ktw_kernel_engine_attach(struct ktw_engine **engine, int fd)
 
 	if (err)
 		return fcntl(fd, F_GETSIG) == KTW_USER_ENGINE_MARK ? -EOPNOTSUPP : err;
-	if (!(info.features & KTW_FEATURE_POSTS))
-		return -EOPNOTSUPP;
 	if (ioctl(fd, KTW_IOC_STATUS, &status) ||
 	    (~status.setup_flags & (KTW_SETUP_ARRAY | KTW_SETUP_INDEXES)))
 		return -ENOTTY;

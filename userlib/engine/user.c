@@ -249,7 +249,7 @@ static int user_kick(struct ktw_engine *engine)
 	return leave(engine, 0);
 }
 
-static int user_read(struct ktw_engine *engine, void *indexes, u32 max)
+static int user_read(struct ktw_engine *engine, u32 *indexes, u32 max)
 {
 	struct ktw_wheel *wheel = enter(engine);
 	unsigned int count;
@@ -328,7 +328,7 @@ static int user_take_over(struct ktw_engine *engine)
 
 	if (pthread_mutex_trylock(&user->lock))
 		return -EBUSY;
-	user->generation = ktw_generation;
+	user->generation = ktw_this_generation();
 	return leave(engine, 0);
 }
 
@@ -393,7 +393,7 @@ int ktw_user_engine_open(struct ktw_engine **engine, const struct ktwheel_option
 		return fd;
 	}
 
-	user->generation = ktw_generation;
+	user->generation = ktw_this_generation();
 	pthread_mutex_init(&user->lock, NULL);
 	user->readable_ns = KTW_NEVER;
 	user->base.features = KTW_FEATURE_POSTS;
@@ -401,10 +401,8 @@ int ktw_user_engine_open(struct ktw_engine **engine, const struct ktwheel_option
 	user->base.options.tick_ns = user->wheel.tick_ns;
 	user->base.options.capacity = user->wheel.capacity;
 	user->base.options.fd = fd;
-	if (!(options->flags & KTWHEEL_NO_SHARED_WORD)) {
-		user->base.sharing = KTW_SHARES_POSTS;
+	if (!(options->flags & KTWHEEL_NO_SHARED_WORD))
 		user->base.header = &user->header;
-	}
 	*engine = &user->base;
 	return 0;
 }

@@ -52,7 +52,7 @@ enum ktwheel_engine {
 	KTWHEEL_ENGINE_DEFAULT = 0,	/* $KTWHEEL_ENGINE (kernel, user, auto), else kernel */
 	KTWHEEL_ENGINE_KERNEL = 1,	/* /dev/ktwheel, or fail with the cause */
 	KTWHEEL_ENGINE_USER = 2,	/* in this process, over a timerfd */
-	KTWHEEL_ENGINE_AUTO = 3,	/* user if the device is absent or not permitted */
+	KTWHEEL_ENGINE_AUTO = 3,	/* user if the device is absent, forbidden or too old */
 };
 
 enum ktwheel_clock {
@@ -71,7 +71,7 @@ struct ktwheel_options {
 	uint32_t flags;		/* KTWHEEL_ADOPT_FD, KTWHEEL_NO_SHARED_WORD */
 	uint32_t engine;	/* enum ktwheel_engine */
 	uint32_t clock;		/* enum ktwheel_clock */
-	uint64_t tick_ns;	/* 100 us to 1 s; 0 for 1 ms */
+	uint64_t tick_ns;	/* 1 us to 1 s; 0 for 1 ms */
 	uint32_t capacity;	/* timers, up to 2^26; 0 for 2^24 */
 	int32_t fd;
 };
@@ -80,6 +80,7 @@ struct ktwheel_options {
  * ktwheel_open() - create a wheel; @options may be NULL
  *
  * -ENODEV: the module is not loaded. -EACCES: the device is not permitted.
+ * -EOPNOTSUPP: the loaded module is too old.
  * -EDQUOT: this user has too many wheels. -EINVAL: a bad option or
  * $KTWHEEL_ENGINE. -E2BIG: an option from a newer library is set. An adopted
  * descriptor gives -ENOTTY if it is not the device, -EBUSY if it has been used,
@@ -324,7 +325,7 @@ struct ktwheel_stats {
 	uint64_t memory_bytes;	/* in the kernel and in this process */
 };
 
-/* Takes time in proportion to the timers. -EOPNOTSUPP: the module is older than 1.1. */
+/* Takes time in proportion to the timers. */
 int ktwheel_get_stats(struct ktwheel *wheel, struct ktwheel_stats *stats);
 
 struct ktwheel_pending {
@@ -364,8 +365,7 @@ int ktwheel_array_open(struct ktwheel_array **array, uint32_t count,
  * ktwheel_array_attach() - use a live array through an inherited or passed @fd
  *
  * On success the array owns @fd. -ENOTTY: it is not an array's. -EXDEV: it was
- * opened in another time namespace. -EOPNOTSUPP: it is a user engine's, or
- * the module is older than 1.1.
+ * opened in another time namespace. -EOPNOTSUPP: it is a user engine's.
  */
 int ktwheel_array_attach(struct ktwheel_array **array, int fd);
 

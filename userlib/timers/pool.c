@@ -143,7 +143,7 @@ static int add_slab(struct ktw_pool *pool, struct ktwheel *wheel, u32 number)
 			       slab->first_index % KTW_SEGMENT_TIMERS / KTW_LINE_TIMERS;
 	slab->wheel = wheel;
 	slab->array = pool->array;
-	slab->generation = ktw_generation;
+	slab->generation = ktw_this_generation();
 	pool->slabs[number] = slab;
 	if (pool->end <= number)
 		pool->end = number + 1;

@@ -52,7 +52,7 @@ struct ktw_slab {
 	struct ktwheel_timer timers[KTW_SLAB_TIMERS];
 
 	u64 *words;
-	u64 *bounds;		/* NULL unless the engine takes posts */
+	u64 *bounds;		/* NULL unless the engine shares words */
 	struct ktwheel *wheel;
 	struct ktwheel_array *array;
 	struct ktw_segment *segment;

@@ -15,8 +15,7 @@ static void free_wheel(struct ktwheel *wheel)
 /* For open and after a fork. A parent's loop does not run in the child, so reset it. */
 static void become_owner(struct ktwheel *wheel)
 {
-	wheel->generation = ktw_generation;
-	wheel->owner = getpid();
+	wheel->generation = ktw_this_generation();
 	wheel->loop = (struct ktw_loop) { .break_fd = KTW_NO_BREAK };
 }
 
@@ -93,7 +92,7 @@ void ktwheel_close(struct ktwheel *wheel)
 		return;
 
 	/* In a forked child the lock may be held for good, and the thread is not there. */
-	if (!ktw_is_inherited(wheel->generation) && wheel->owner == getpid()) {
+	if (!ktw_is_inherited(wheel->generation)) {
 		ktwheel_thread_stop(wheel);
 		release_all(wheel);
 	}
@@ -107,7 +106,7 @@ int ktwheel_after_fork(struct ktwheel *wheel)
 	u32 number;
 	int err;
 
-	if (!ktw_is_inherited(wheel->generation) && wheel->owner == getpid())
+	if (!ktw_is_inherited(wheel->generation))
 		return 0;
 	if (ktw_mutex_is_locked(&wheel->lock) || wheel->dispatches)
 		return -EBUSY;

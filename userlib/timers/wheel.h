@@ -4,7 +4,6 @@
 #define KTW_WHEEL_H
 
 #include <pthread.h>
-#include <sys/types.h>
 
 #include "buffer.h"
 #include "engine/fork.h"
@@ -25,8 +24,7 @@ struct ktw_loop {
 
 struct ktwheel {
 	struct ktwheel_array *array;
-	unsigned int generation;	/* ktw_generation in the owning process */
-	pid_t owner;			/* detects clone() and _Fork(), which skip atfork */
+	unsigned int generation;	/* of the owning process: see engine/fork.h */
 
 	/* Guards all below, and the array's reads. No callback runs under it. */
 	struct ktw_mutex lock;

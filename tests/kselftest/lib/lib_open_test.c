@@ -71,7 +71,7 @@ TEST_F(lib, bad_options_are_refused)
 		{ .size = sizeof(bad[0]) - 4 },
 		OPTIONS(.flags = 1U << 31),
 		OPTIONS(.clock = KTWHEEL_CLOCK_MANUAL + 1),
-		OPTIONS(.tick_ns = 100 * USEC - 1),
+		OPTIONS(.tick_ns = USEC - 1),
 		OPTIONS(.tick_ns = SEC + 1),
 		OPTIONS(.tick_ns = (1ULL << 32) + MSEC),
 		OPTIONS(.capacity = (1 << 26) + 1),
