@@ -11,8 +11,8 @@ LIBKTWHEEL_OBJECTS := $(call objects,$(CORE_SOURCES) \
 $(LIBKTWHEEL_OBJECTS): KTW_CPPFLAGS += $(CORE_CPPFLAGS)
 # Calls within the library, and into libc, skip the procedure linkage table.
 $(LIBKTWHEEL_OBJECTS): KTW_CFLAGS += -fno-semantic-interposition -fno-plt
-# An exception may pass through a dispatch. musl-gcc has no C++, and no unwinder that links.
-$(LIBKTWHEEL_OBJECTS): KTW_CFLAGS += $(if $(findstring musl-gcc,$(CC)),,-fexceptions)
+# An exception may pass through a dispatch.
+$(LIBKTWHEEL_OBJECTS): KTW_CFLAGS += $(EXCEPTION_CFLAGS)
 
 $(BUILD)/lib/libktwheel.a: $(LIBKTWHEEL_OBJECTS)
 $(BUILD)/lib/libktwheel.so.$(VERSION): $(LIBKTWHEEL_OBJECTS) userlib/libktwheel.map

@@ -24,9 +24,19 @@ KTW_CFLAGS = -std=gnu11 -pthread -fPIC $(WARNINGS) $(SANITIZER)
 # Only tests and an example are C++: `make userlib` needs no C++ compiler.
 KTW_CXXFLAGS = -std=c++17 -pthread $(filter-out %-prototypes,$(WARNINGS)) $(SANITIZER)
 
-# Some 32-bit CPUs have no 64-bit atomics, and the compiler calls libatomic for them.
-ATOMIC_LDLIBS = $(if $(filter 2,$(shell echo __GCC_ATOMIC_LLONG_LOCK_FREE | \
-		$(CC) $(CFLAGS) -E -P -)),,-latomic)
+# $(call cc-has,FEATURE) is empty if the compiler lacks it. Each is tried once, when first needed.
+cc-has = $(if $(cc-has-$(1)),,$(eval cc-has-$(1) := \
+	 $(or $(shell userlib/probe.sh $(1) $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)),no)))$\
+	 $(filter yes,$(cc-has-$(1)))
+
+ATOMIC_LDLIBS = $(if $(call cc-has,atomics),,-latomic)
+EXCEPTION_CFLAGS = $(if $(call cc-has,unwinder),-fexceptions)
+# For tests that need the system's other libraries, which are built for glibc.
+MUSL = $(if $(call cc-has,glibc),,yes)
+
+# A compiler that cannot see the kernel's headers gets a directory with links to just those.
+KERNEL_HEADERS := $(BUILD)/kernel-headers
+KTW_CFLAGS += $(if $(call cc-has,kernel_headers),,-idirafter $(abspath $(KERNEL_HEADERS)))
 
 Q := $(if $(V),,@)
 # $(call step,LABEL) starts a recipe: one line of progress, and the target's directory.
@@ -59,6 +69,8 @@ ifneq ($(file <$(COMPILER)),$(CC))
 endif
 
 $(COMPILER):
+	@$(if $(call cc-has,kernel_headers),,mkdir -p $(KERNEL_HEADERS) && ln -sf /usr/include/linux \
+		/usr/include/asm-generic /usr/include/$$($(CC) -print-multiarch)/asm $(KERNEL_HEADERS))
 	@mkdir -p $(@D) && echo '$(CC)' >$@
 
 $(BUILD)/obj/%.o: %.c VERSION $(COMPILER)
@@ -68,19 +80,8 @@ $(BUILD)/obj/%.o: %.cpp VERSION $(COMPILER)
 	$(call step,CXX)
 	$(Q)$(CXX) $(KTW_CPPFLAGS) $(CPPFLAGS) $(KTW_CXXFLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
 
-# musl's wrappers hide /usr/include, and so the kernel's headers too. These links show only those.
-MUSL := $(findstring musl-,$(CC))
-ifdef MUSL
-KERNEL_HEADERS := $(BUILD)/kernel-headers
-KTW_CFLAGS += -idirafter $(abspath $(KERNEL_HEADERS))
-$(COMPILER): | $(KERNEL_HEADERS)
-
-$(KERNEL_HEADERS):
-	@mkdir -p $@ && ln -sf /usr/include/linux /usr/include/asm-generic \
-		/usr/include/$$($(CC) -print-multiarch)/asm $@
-endif
-
-# A library lists its objects and version script as prerequisites of these two.
+# A library lists its objects and version script as prerequisites of these two. It may also set
+# KTW_LDFLAGS.
 $(BUILD)/lib/%.a:
 	$(call step,AR)
 	$(Q)rm -f $@ && $(AR) rcs $@ $(filter %.o,$^)
@@ -88,7 +89,8 @@ $(BUILD)/lib/%.a:
 $(BUILD)/lib/%.so.$(VERSION):
 	$(call step,LD)
 	$(Q)$(CC) $(KTW_CFLAGS) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$*.so.$(SOVERSION) \
-		-Wl,--version-script=$(filter %.map,$^) -o $@ $(filter-out %.map,$^) $(ATOMIC_LDLIBS)
+		-Wl,--version-script=$(filter %.map,$^) $(KTW_LDFLAGS) -o $@ $(filter-out %.map,$^) \
+		$(ATOMIC_LDLIBS)
 	$(Q)ln -sf $(@F) $(@D)/$*.so.$(SOVERSION) && ln -sf $*.so.$(SOVERSION) $(@D)/$*.so
 
 .DELETE_ON_ERROR:
