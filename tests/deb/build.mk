@@ -4,7 +4,7 @@
 $(BUILD)/tests/restart-service: $(call objects,tests/deb/restart_service.c) $(BUILD)/lib/libktwheel.a
 	$(link-program)
 
-test-deb: $(BUILD)/tests/echo-client $(BUILD)/tests/restart-service
+test-deb: $(BUILD)/tests/restart-service
 	@BUILD=$(BUILD) tests/deb/run
 
 .PHONY: test-deb

@@ -6,30 +6,36 @@
 . ./tap.sh
 
 export DEBIAN_FRONTEND=noninteractive
+# For DKMS, which builds the same source four times.
+export PATH=/usr/lib/ccache:$PATH CCACHE_DIR=/srv/ccache
 EXAMPLES=/usr/share/doc/libktwheel-dev/examples
 FIRED='ok: a 10 ms timer fired on the kernel engine'
-IDLE_MS=3000
+IDLE_MS=100
 export EXAMPLES FIRED
-
-install_packages() {
-	apt-get install -y --no-install-recommends "$@"
-}
 
 as() {
 	setpriv --reuid "$1" --regid "$1" --init-groups "${@:2}"
 }
 
-build_echo_example() {
-	# shellcheck disable=SC2046 # split on purpose
-	cc -o echo "$EXAMPLES/echo.c" $(pkg-config --cflags --libs ktwheel)
+# await_line PATTERN FILE
+await_line() {
+	for _ in {1..600}; do
+		! grep -q "$1" "$2" || return 0
+		sleep 1
+	done
+	fail "no line matches $1 in: $(<"$2")"
 }
 
 # Sets port. The server ends with the case.
-# shellcheck disable=SC2034
 start_echo_server() {
 	coproc SERVER { exec setpriv --reuid member --regid member --init-groups ./echo 0 $IDLE_MS; }
 	trap 'kill "$SERVER_PID"; wait' EXIT
 	IFS=: read -r _ port <&"${SERVER[0]}"
+}
+
+# The echo server's timer fires: it hangs up on a silent client.
+expect_hang_up() {
+	timeout 600 cat <"/dev/tcp/127.0.0.1/$port"
 }
 
 # expect_loaded VERSION: and usable by a member of the group.

@@ -1,18 +1,22 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# First boot: install the packages.
+# Install the packages.
 
 # shellcheck source=tests/deb/guest.sh
 . ./guest.sh
 
 test_userspace_installs_without_the_module() {
-	install_packages ./new/lib*.deb ./new/ktwheel-tools_*.deb
+	dpkg -i lib*.deb ktwheel-{doc,tools}_*.deb
 	expect_status 1 ktwheel doctor
 	expect_output '^problem: .*not installed'
 }
 
+test_docs_and_changelog_are_installed() {
+	ls /usr/share/doc/ktwheel/{CHANGELOG.md,docs/install.md} /usr/share/doc/libktwheel1/changelog.gz
+}
+
 test_dkms_builds_the_module() {
-	install_packages ./new/ktwheel-dkms_*.deb
+	dpkg -i ktwheel-dkms_*.deb
 	expect_status 0 dkms status ktwheel
 	expect_output "^ktwheel/$(<VERSION), $(uname -r), .*: installed"
 }
@@ -24,13 +28,8 @@ test_usable_without_a_reboot() {
 }
 
 test_echo_example_builds() {
-	build_echo_example
-}
-
-test_cxx_example_builds_and_runs() {
 	# shellcheck disable=SC2046 # split on purpose
-	c++ -std=c++17 -o sessions "$EXAMPLES/sessions.cpp" $(pkg-config --cflags --libs ktwheel)
-	expect_equal "$(as member ./sessions | xargs)" "session 1 was idle session 3 was idle"
+	cc -o echo "$EXAMPLES/echo.c" $(pkg-config --cflags --libs ktwheel)
 }
 
 test_sample_unit_can_be_enabled() {

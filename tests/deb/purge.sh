@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# Third boot, on the second kernel: purge the packages. Then install from source, and uninstall.
+# Purge the packages. Then install from source, and uninstall.
 
 # shellcheck source=tests/deb/guest.sh
 . ./guest.sh
@@ -10,16 +10,10 @@ expect_no_trace() {
 	expect_equal "$(grep -l ktwheel /lib/modules/*/modules.* /etc/ld.so.cache || true)" ""
 }
 
-test_loaded_on_the_second_kernel() {
-	[[ $(uname -r) == 6.12.* ]]
-	expect_loaded "$(<VERSION)"
-	expect_unit_fired 1
-}
-
 test_purge_leaves_no_file() {
 	systemctl disable ktwheel-example
 	rm /etc/systemd/system/ktwheel-example.service
-	apt-get purge -y '?name(ktwheel)'
+	dpkg-query -Wf '${Package}\n' '*ktwheel*' | xargs dpkg --purge
 	expect_no_trace
 }
 

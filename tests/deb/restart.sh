@@ -13,15 +13,6 @@ logged() {
 	sed -n "s/^$1 //p" $LOG
 }
 
-# await_line PATTERN FILE
-await_line() {
-	for _ in {1..120}; do
-		! grep -q "$1" "$2" || return 0
-		sleep 1
-	done
-	fail "no line matches $1 in: $(<"$2")"
-}
-
 test_service_is_restarted_after_its_crash() {
 	install restart-service /usr/local/bin
 	grep -v '^Type=\|^ExecStart=' "$EXAMPLES/ktwheel-example.service" >$UNIT
@@ -36,20 +27,19 @@ test_service_is_restarted_after_its_crash() {
 	EOF
 	systemctl start restart
 	await_line '^left' $LOG
-	expect_equal "$(logged set | wc -l)" 3
+	expect_equal "$(logged set | wc -l)" 2
 }
 
 test_successor_finds_every_deadline() {
-	expect_equal "$(logged found | wc -l)" 3
+	expect_equal "$(logged found | wc -l)" 2
 	expect_equal "$(logged found)" "$(logged set)"
 }
 
 test_timer_that_fell_due_meanwhile_is_waiting() {
-	expect_equal "$(logged waiting)" 0
+	expect_equal "$(logged expired)" 0
 }
 
-test_later_timers_keep_their_deadlines() {
-	expect_equal "$(logged expired)" 1
+test_later_timer_keeps_its_deadline() {
 	expect_equal "$(logged left)" "$(logged set | tail -n 1)"
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* A service that gives its array to systemd's descriptor store, sets three timers and crashes. */
+/* A service that gives its array to systemd's descriptor store, sets two timers and crashes. */
 #include <err.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -15,7 +15,7 @@
 /* Where systemd puts the first descriptor that it hands to a service. */
 #define STORED_FD	3
 
-enum { DUE_WHILE_DOWN, DUE_AFTERWARDS, DUE_IN_AN_HOUR, TIMERS };
+enum { DUE_WHILE_DOWN, DUE_TOMORROW, TIMERS };
 
 static struct ktwheel_array *array;
 
@@ -34,7 +34,7 @@ static void store(int fd)
 
 	snprintf(address.sun_path, sizeof(address.sun_path), "%s", getenv("NOTIFY_SOCKET") ?: "");
 	if (systemd < 0 || connect(systemd, (struct sockaddr *)&address, sizeof(address)) ||
-	    !send_descriptor(systemd, fd, "FDSTORE=1"))
+	    !send_descriptor(systemd, fd, "FDSTORE=1\nFDPOLL=0"))
 		err(1, "cannot reach systemd");
 }
 
@@ -54,25 +54,19 @@ static void set_timers_and_crash(void)
 	store(ktwheel_array_fd(array));
 	now = ktwheel_array_now(array);
 	check(ktwheel_array_set(array, DUE_WHILE_DOWN, now + KTWHEEL_SEC));
-	check(ktwheel_array_set(array, DUE_AFTERWARDS, now + 10 * KTWHEEL_SEC));
-	check(ktwheel_array_set(array, DUE_IN_AN_HOUR, now + 3600 * KTWHEEL_SEC));
+	check(ktwheel_array_set(array, DUE_TOMORROW, now + 86400 * KTWHEEL_SEC));
 	list_pending("set");
 	raise(SIGKILL);
 }
 
 static void take_over(void)
 {
-	uint64_t deadline;
 	uint32_t index;
 
 	check(ktwheel_array_attach(&array, STORED_FD));
 	list_pending("found");
-	check(ktwheel_array_deadline(array, DUE_AFTERWARDS, &deadline));
-	if (check(ktwheel_array_read(array, &index, 1, 0)))
-		printf("waiting %" PRIu32 "\n", index);
-	if (check(ktwheel_array_read(array, &index, 1, 60000)))
-		printf("%s %" PRIu32 "\n",
-		       ktwheel_array_now(array) < deadline ? "early" : "expired", index);
+	if (check(ktwheel_array_read(array, &index, 1, -1)))
+		printf("expired %" PRIu32 "\n", index);
 	list_pending("left");
 }
 

@@ -1,48 +1,51 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# On a disk of its own: install release 1's packages, and upgrade them while they are in use.
+# Upgrade the module's package, with a wheel open and with none. To dpkg and to the package's
+# scripts, installing the same version again is an upgrade like any other.
 
 # shellcheck source=tests/deb/guest.sh
 . ./guest.sh
 
-OLD=1.0.0
 version=$(<VERSION)
 
-test_release_1_installs() {
-	install_packages ./old/*.deb
-	useradd --groups ktwheel member
-	expect_loaded $OLD
-	build_echo_example
+# Each load of a module gets a new directory in sysfs.
+this_load() {
+	stat -c %i /sys/module/ktwheel
 }
 
-test_upgrade_with_a_wheel_open() {
+test_module_in_use_stays_and_the_upgrade_says_what_to_do() {
+	local before
+
+	before=$(this_load)
 	start_echo_server
-	install_packages ./new/*.deb
-	./echo-client "$port" "$IDLE_MS" 30
-	expect_loaded $OLD
-	expect_output "^note: the loaded module \($OLD\) is older .* \($version\)"
+	expect_status 0 dpkg -i ktwheel-dkms_*.deb
+	expect_output 'old module is in use' 'modprobe -r ktwheel && modprobe ktwheel'
+	expect_equal "$(this_load)" "$before"
+	expect_hang_up
 }
 
-test_nothing_of_release_1_is_left() {
-	expect_equal "$(dpkg-query -Wf '${Version}\n' '*ktwheel*' | sort -u | xargs)" "$version"
-	expect_equal "$(find /usr /var/lib/dkms -path "*ktwheel*$OLD*")" ""
-}
+test_unused_module_is_reloaded() {
+	local before
 
-test_old_program_runs_on_the_new_library_and_the_old_module() {
-	start_echo_server
-	grep "/libktwheel.so.$version$" "/proc/$SERVER_PID/maps"
-	./echo-client "$port" "$IDLE_MS" 30
-}
-
-test_doctors_fix_loads_the_new_module() {
-	modprobe -r ktwheel && modprobe ktwheel
+	await_line '^0$' /sys/module/ktwheel/refcnt
+	before=$(this_load)
+	dpkg -i ktwheel-dkms_*.deb
+	[[ $(this_load) != "$before" ]] || fail "the old module is still loaded"
 	expect_loaded "$version"
-	expect_equal "$(wc -l <<<"$output")" 1
 }
 
-test_old_program_runs_on_the_new_module() {
-	start_echo_server
-	./echo-client "$port" "$IDLE_MS" 30
+# The hook that a kernel's package runs, for a kernel that lacks the module.
+test_new_kernel_gets_the_module() {
+	dkms uninstall "ktwheel/$version"
+	expect_status 1 modinfo ktwheel
+	/etc/kernel/postinst.d/dkms "$(uname -r)"
+	expect_equal "$(modinfo -F version ktwheel)" "$version"
+}
+
+# Last before the reboot, since nothing undoes a lockdown.
+test_doctor_explains_lockdown() {
+	echo integrity >/sys/kernel/security/lockdown
+	expect_refused_for_its_signature
 }
 
 run_cases

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# Second boot: use what was installed, and install a second kernel.
+# After a reboot, use what was installed.
 
 # shellcheck source=tests/deb/guest.sh
 . ./guest.sh
@@ -36,7 +36,7 @@ test_doctor_names_each_line_that_the_unit_needs() {
 
 test_member_runs_the_echo_example() {
 	start_echo_server
-	./echo-client "$port" "$IDLE_MS" 30
+	expect_hang_up
 	expect_status 0 ktwheel ls
 	expect_output "^ *$SERVER_PID .* echo$"
 }
@@ -46,16 +46,6 @@ test_outsider_is_refused() {
 	expect_output '[Pp]ermi'
 	expect_status 1 as outsider ktwheel doctor
 	expect_output '^fix: sudo usermod -aG ktwheel outsider,'
-}
-
-test_second_kernel_installs() {
-	install_packages /srv/second-kernel/*.deb
-	expect_equal "$(dkms status ktwheel | grep -c installed)" 2
-}
-
-test_doctor_explains_lockdown() {
-	echo integrity >/sys/kernel/security/lockdown
-	expect_refused_for_its_signature
 }
 
 run_cases
