@@ -2,7 +2,8 @@
 # Tests of what gets installed.
 
 PLAIN_TESTS += tests/install/install_test.sh
-TEST_PACKAGES += g++ groff-base kmod libelf1 man-db pahole pkgconf
+TEST_DEPS += userlib
+TEST_PACKAGES += cmake g++ groff-base kmod libelf1 man-db meson pahole pkgconf
 
 # The run `builds`. It is not in `make test`, which needs only one kernel and one compiler.
 build_tests = $(call selected,tests/install/probes_test.sh tests/install/compilers_test.sh \

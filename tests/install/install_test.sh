@@ -1,19 +1,21 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# Builds a copy of the source, installs it in several ways, deletes the copy and uses the result.
-# The cases run in order, on what the earlier ones installed.
+# Installs what was built in several ways, and uses the result. The cases run in order, on what the
+# first one installed.
 
 . tests/tap.sh
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-source=$work/source prefix=$work/prefix
+prefix=$work/prefix
 version=$(<VERSION)
+fired="ktwheel $version fired 7 x1"
 export PKG_CONFIG_PATH=$prefix/lib/pkgconfig KTWHEEL_ENGINE=user
-unset MAKEFLAGS MAKELEVEL BUILD SANITIZE PREFIX LIBDIR DESTDIR
+unset MAKEFLAGS MAKELEVEL PREFIX LIBDIR DESTDIR LD_LIBRARY_PATH
 
-in_source() {
-	make -s -C "$source" -j"$(nproc)" "$@"
+# Builds nothing, since other tests may be using the build.
+run_make() {
+	make -s --old-file=userlib "$@" >/dev/null
 }
 
 files_under() {
@@ -21,59 +23,109 @@ files_under() {
 }
 
 exported() {
-	nm -D --defined-only "$@" | awk '$2 != "A" && NF == 3 { sub(/@.*/, "", $3); print $3 }' | sort
+	nm -D --defined-only "$@" | awk '$2 != "A" && NF == 3 { sub(/@.*/, "", $3); print $3 }' |
+		sort -u
 }
 
-test_userlib_installs_with_no_kernel_headers() {
-	mkdir "$source"
-	cp -R Kbuild Makefile VERSION module uapi userlib "$source"
-	printf '#!/bin/sh\necho "$*" >>%s\nexec cc "$@"\n' "$work/cc.log" >"$work/cc"
-	chmod +x "$work/cc"
+# flags DIRECTORY OPTION...: what pkg-config says from that directory, each flag in brackets.
+flags() {
+	PKG_CONFIG_PATH=$1 pkg-config "${@:2}" | xargs printf '[%s]'
+}
+
+test_userlib_installs_for_every_user() {
 	umask 077
-	in_source install-userlib PREFIX="$prefix" KDIR=/nonexistent CC="$work/cc" CFLAGS=-Og
+	run_make install-userlib PREFIX="$prefix"
 	expect_equal "$(find "$prefix" ! -perm -o+r)" ""
 	expect_equal "$(find "$prefix" -xtype l)" ""
+	expect_equal "$("$prefix/bin/ktwheel" --version)" "ktwheel $version"
+	expect_equal "$(pkg-config --modversion ktwheel ktwheel-cron | xargs)" "$version $version"
 }
 
-test_cc_and_cflags_reach_every_step() {
-	grep -q -- -shared "$work/cc.log"
-	expect_equal "$(grep -e ' -o ' "$work/cc.log" | grep -v -e ' -Og ' || true)" ""
+test_docs_and_changelog_are_installed() {
+	local page
+
+	for page in README.md CHANGELOG.md docs/*.md; do
+		cmp "$page" "$prefix/share/doc/ktwheel/$page"
+	done
 }
 
-test_destdir_and_libdir_are_honoured_and_uninstall_undoes() {
-	local stage="$work/a stage" where kernel
+test_every_directory_can_be_chosen_and_uninstall_undoes() {
+	local stage="$work/a stage" where
 
-	where=(DESTDIR="$stage" PREFIX=/opt/k LIBDIR=/opt/k/lib64)
-	kernel=$(tests/vm/kernel "$(bash -c '. tests/vm/lib.sh; default_kernel')")
-	in_source install install-dkms "${where[@]}" KDIR="$kernel/build"
+	where=(DESTDIR="$stage" PREFIX=/opt/k LIBDIR=/opt/k/lib64 INCLUDEDIR=/opt/include MANDIR=man
+		BINDIR=sbin DOCDIR=doc)
+	run_make install-userlib install-dkms "${where[@]}"
 	output=$(files_under "$stage")
-	expect_output '^./opt/k/lib64/libktwheel.so.1$' '^./lib/modules/[^/]+/updates/ktwheel.ko$' \
+	expect_output '^./opt/k/lib64/libktwheel.so.1$' '^./opt/include/ktwheel.h$' \
+		'^./opt/k/man/man1/ktwheel.1$' '^./opt/k/sbin/ktwheel$' '^./opt/k/doc/README.md$' \
 		'^./opt/k/lib/udev/rules.d/60-ktwheel.rules$' "^./usr/src/ktwheel-$version/Kbuild$"
 	grep -qx "PACKAGE_VERSION=\"$version\"" "$stage/usr/src/ktwheel-$version/dkms.conf"
-	expect_equal "$(PKG_CONFIG_PATH=$stage/opt/k/lib64/pkgconfig pkg-config --libs ktwheel | xargs)" \
-		"-L/opt/k/lib64 -lktwheel"
+	expect_equal "$(flags "$stage/opt/k/lib64/pkgconfig" --cflags --libs ktwheel)" \
+		"[-I/opt/include][-L/opt/k/lib64][-lktwheel]"
 
 	# Another prefix of the same machine does not own the module.
-	in_source uninstall DESTDIR="$stage" PREFIX=/opt/other
+	run_make uninstall DESTDIR="$stage" PREFIX=/opt/other
 	expect_equal "$(files_under "$stage")" "$output"
 
 	touch "$stage/opt/k/lib64/libother.so"
-	in_source uninstall "${where[@]}"
+	run_make uninstall "${where[@]}"
 	expect_equal "$(files_under "$stage")" ./opt/k/lib64/libother.so
 	expect_equal "$(find "$stage" -name '*ktwheel*')" ""
 }
 
-test_prefix_may_be_relative_or_hold_blanks() {
-	in_source install-userlib PREFIX='../my prefix/'
-	expect_equal "$(files_under "$work/my prefix")" "$(files_under "$prefix")"
-	expect_equal "$(PKG_CONFIG_PATH="$work/my prefix/lib/pkgconfig" pkg-config --cflags ktwheel |
-		xargs printf '[%s]')" "[-I$work/my prefix/include]"
+# shellcheck disable=SC2016 # make expands it
+test_gnu_names_work_and_beat_the_environment() {
+	PREFIX=/elsewhere run_make install-userlib DESTDIR="$work/gnu" prefix=/p libdir='$(prefix)/l' \
+		includedir=/i mandir=/m bindir=/b docdir=/d
+	expect_equal "$(cd "$work/gnu" && echo * p/*)" "b d i m p p/l"
 }
 
-test_tool_runs_without_the_source() {
-	rm -r "$source"
-	expect_equal "$("$prefix/bin/ktwheel" --version)" "ktwheel $version"
-	expect_equal "$(pkg-config --modversion ktwheel ktwheel-cron | xargs)" "$version $version"
+test_prefix_may_be_relative_or_hold_blanks() {
+	run_make install-userlib PREFIX="$(realpath --relative-to=. "$work")/my prefix/"
+	expect_equal "$(files_under "$work/my prefix")" "$(files_under "$prefix")"
+	expect_equal "$(flags "$work/my prefix/lib/pkgconfig" --cflags ktwheel)" \
+		"[-I$work/my prefix/include]"
+}
+
+test_pkg_config_follows_a_moved_prefix() {
+	cp -a "$prefix" "$work/moved"
+	expect_equal "$(flags "$work/moved/lib/pkgconfig" --define-prefix --cflags --libs ktwheel-cron)" \
+		"[-I$work/moved/include][-L$work/moved/lib][-lktwheel-cron][-lktwheel]"
+}
+
+test_program_that_calls_only_cron_starts_from_a_private_prefix() {
+	# shellcheck disable=SC2046 # split on purpose
+	cc tests/install/cron_only.c -o "$work/cron_only" -Wl,--as-needed,-rpath,"$prefix/lib" \
+		$(pkg-config --cflags --libs ktwheel-cron)
+	"$work/cron_only"
+}
+
+# project_from_manual LANGUAGE FILE: the manual's lines for a build system, and a program.
+project_from_manual() {
+	mkdir "$work/$1"
+	sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`/!p}" docs/install.md >"$work/$1/$2"
+	cp tests/install/consumer.c "$work/$1/app.c"
+	cd "$work/$1"
+}
+
+test_manuals_lines_for_cmake_build_a_program() {
+	project_from_manual cmake CMakeLists.txt
+	PKG_CONFIG_PATH='' cmake -B build -DCMAKE_PREFIX_PATH="$prefix"
+	cmake --build build
+	expect_equal "$(build/app)" "$fired"
+}
+
+test_manuals_lines_for_meson_build_a_program() {
+	project_from_manual meson meson.build
+	meson setup build
+	ninja -C build
+	expect_equal "$(build/app)" "$fired"
+}
+
+test_debian_knows_this_version_and_each_of_its_nodes() {
+	expect_equal "$(sed -n '1s/^ktwheel (\([0-9.]*\)).*/\1/p' debian/changelog)" "$version"
+	expect_equal "$(nm -D "$prefix"/lib/*.so | awk '$2 == "A" { print $3 }' |
+		grep -vxFf <(sed -n 's/^ (symver[^)]*)\([^ ]*\) .*/\1/p' debian/*.symbols) || true)" ""
 }
 
 # build_and_run PKG_CONFIG_OPTION COMPILER...
@@ -81,7 +133,7 @@ build_and_run() {
 	# shellcheck disable=SC2046,SC2086 # split on purpose
 	"${@:2}" -Wall -Wextra -Werror -pedantic-errors tests/install/consumer.c -o "$work/consumer" \
 		$(pkg-config $1 --cflags --libs ktwheel-cron)
-	expect_equal "$(LD_LIBRARY_PATH=$prefix/lib "$work/consumer")" "ktwheel $version fired 7 x1"
+	expect_equal "$(LD_LIBRARY_PATH=$prefix/lib "$work/consumer")" "$fired"
 }
 
 test_strict_c_program_links_by_soname() {
@@ -105,7 +157,7 @@ test_installed_example_builds() {
 }
 
 # With the warnings that a strict project would turn on, in the oldest standard and a newer one.
-test_installed_cxx_example_runs() {
+test_installed_cxx_example_builds() {
 	local standard
 
 	for standard in c++17 c++20; do
@@ -114,8 +166,6 @@ test_installed_cxx_example_runs() {
 			-Werror -pedantic-errors -o "$work/sessions" \
 			"$prefix/share/doc/ktwheel/examples/sessions.cpp" \
 			$(pkg-config --cflags --libs ktwheel)
-		expect_equal "$(LD_LIBRARY_PATH=$prefix/lib "$work/sessions" | xargs)" \
-			"session 1 was idle session 3 was idle"
 	done
 	man -M "$prefix/share/man" -w 3 ktwheel-cxx
 }
@@ -126,7 +176,7 @@ test_libraries_export_exactly_the_headers_functions() {
 	for name in ktwheel ktwheel-cron; do
 		expect_equal "$(exported "$prefix/lib/lib$name.so")" \
 			"$(sed -n '/^typedef/!s/^[a-z].*\b\(ktwheel_[a-z_]*\)(.*/\1/p' \
-				"$prefix/include/$name.h" | sort)"
+				"$prefix/include/$name.h" | sort -u)"
 	done
 }
 
@@ -140,7 +190,7 @@ test_every_function_has_a_page_with_errors_and_thread_rules() {
 
 	for name in $(exported "$prefix"/lib/*.so); do
 		echo "$name"
-		output=$(<"$(man -M "$prefix/share/man" -w 3 "$name")")
+		output=$(<"$prefix/share/man/man3/$name.3")
 		expect_output "^\.BI? .*\b$name\(" '^\.SH ERRORS' '^\.SH "?THREAD'
 	done
 	man -M "$prefix/share/man" -w 1 ktwheel

@@ -10,5 +10,7 @@ $(BUILD)/obj/userlib/cron/%.o $(BUILD)/obj/userlib/tool/%.o: \
 $(BUILD)/lib/libktwheel-cron.a: $(CRON_OBJECTS)
 $(BUILD)/lib/libktwheel-cron.so.$(VERSION): $(CRON_OBJECTS) userlib/cron/libktwheel-cron.map \
 					    $(BUILD)/lib/libktwheel.so.$(VERSION)
+# The loader does not use a program's run path for the libraries that this one needs.
+$(BUILD)/lib/libktwheel-cron.so.$(VERSION): private KTW_LDFLAGS := -Wl,-rpath,'$$ORIGIN'
 
 USERLIB += $(BUILD)/lib/libktwheel-cron.a $(BUILD)/lib/libktwheel-cron.so.$(VERSION)

@@ -1,11 +1,26 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # Installing, uninstalling and packaging.
 
-PREFIX ?= /usr/local
-# Under PREFIX, unless absolute.
-LIBDIR ?= lib
+# $(call directory,NAME,GNU_NAME,DEFAULT): the command line may use either name.
+define directory
+ifeq ($$(origin $(2)),command line)
+$(1) = $$($(2))
+else
+$(1) ?= $(3)
+$(2) = $$($(1))
+endif
+export $(1)
+endef
 
-export PREFIX LIBDIR DESTDIR
+$(eval $(call directory,PREFIX,prefix,/usr/local))
+# These are under PREFIX, unless absolute.
+$(eval $(call directory,BINDIR,bindir,bin))
+$(eval $(call directory,LIBDIR,libdir,lib))
+$(eval $(call directory,INCLUDEDIR,includedir,include))
+$(eval $(call directory,MANDIR,mandir,share/man))
+$(eval $(call directory,DOCDIR,docdir,share/doc/ktwheel))
+
+export DESTDIR
 installer = $(Q)BUILD=$(BUILD) VERSION=$(VERSION) SOVERSION=$(SOVERSION) \
 	    ATOMIC_LDLIBS=$(ATOMIC_LDLIBS) userlib/install/install.sh
 

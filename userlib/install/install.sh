@@ -22,7 +22,11 @@ absolute() {
 
 prefix=$(absolute "${PREFIX?}" "$PWD")
 prefix=${prefix%/}
+bindir=$(absolute "${BINDIR?}" "$prefix")
 libdir=$(absolute "${LIBDIR?}" "$prefix")
+includedir=$(absolute "${INCLUDEDIR?}" "$prefix")
+mandir=$(absolute "${MANDIR?}" "$prefix")
+docdir=$(absolute "${DOCDIR?}" "$prefix")
 destdir=${DESTDIR:+$(absolute "$DESTDIR" "$PWD")}
 
 installing() {
@@ -46,7 +50,7 @@ place() {
 	shift
 	if installing; then
 		printf '  INSTALL %s\n' "$target"
-		mkdir -p "${target%/*}"
+		[ -d "${target%/*}" ] || mkdir -p "${target%/*}"
 		"$@" "$target"
 	elif [ -e "$target" ] || [ -L "$target" ]; then
 		printf '  REMOVE  %s\n' "$target"
@@ -68,8 +72,17 @@ prune() {
 	installing || [ ! -d "$destdir$1" ] || find "$destdir$1" -type d -empty -delete
 }
 
+# Prints a directory in terms of pkg-config's ${prefix}, so that it moves with the prefix.
+relocatable() {
+	case $1 in
+	"$prefix"/*) printf '%s\n' "\${prefix}${1#"$prefix"}" ;;
+	*) printf '%s\n' "$1" ;;
+	esac
+}
+
 write_pkg_config() {
-	printf 'prefix=%s\nlibdir=%s\nversion=%s\n' "$prefix" "$libdir" "$VERSION" >"$2"
+	printf 'prefix=%s\nlibdir=%s\nincludedir=%s\nversion=%s\n' "$prefix" \
+		"$(relocatable "$libdir")" "$(relocatable "$includedir")" "$VERSION" >"$2"
 	sed "/^#/d; s/@ATOMIC_LDLIBS@/$ATOMIC_LDLIBS/" "$1" >>"$2"
 }
 
@@ -88,26 +101,30 @@ library() {
 # Places a page, and a link for every other name in its NAME section.
 man_page() {
 	page=${1##*/} section=${1##*.}
-	mandir=$prefix/share/man/man$section
-	copy 644 "$mandir" "$1"
+	copy 644 "$mandir/man$section" "$1"
 	for name in $(sed -n '/^\.SH NAME/,/^\.SH/{/^\./!p}' "$1" | tr ',\n' '  ' |
 		      sed 's/ \\- .*//; s/\\-/-/g'); do
-		[ "$name.$section" = "$page" ] || place "$mandir/$name.$section" ln -sf "$page"
+		[ "$name.$section" = "$page" ] ||
+			place "$mandir/man$section/$name.$section" ln -sf "$page"
 	done
 }
 
 part_userlib() {
-	copy 644 "$prefix/include" userlib/include/*.h userlib/include/*.hpp
-	copy 644 "$prefix/include/linux" uapi/linux/*.h
+	copy 644 "$includedir" userlib/include/*.h userlib/include/*.hpp
+	copy 644 "$includedir/linux" uapi/linux/*.h
 	library libktwheel
 	library libktwheel-cron
-	copy 755 "$prefix/bin" "$BUILD/bin/ktwheel"
+	copy 755 "$bindir" "$BUILD/bin/ktwheel"
 	for source in userlib/man/*.[1-8]; do
 		man_page "$source"
 	done
-	copy 644 "$prefix/share/doc/ktwheel/examples" userlib/examples/*.[ch] \
-		userlib/examples/*.cpp userlib/examples/*.py "$here"/*.service
-	prune "$prefix/share/doc/ktwheel"
+	for source in README.md CHANGELOG.md $(find docs -type f); do
+		place "$docdir/$source" install -m 644 "$source"
+	done
+	for source in "$here"/*.service $(find userlib/examples -type f ! -name build.mk); do
+		copy 644 "$docdir/examples" "$source"
+	done
+	prune "$docdir"
 	if live; then
 		ldconfig
 	fi
