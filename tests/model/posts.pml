@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
  * The posting protocol, for the model checker spin: two posters against the kernel.
- * It follows userlib/array/{deadlines,post}.c and module/core/{posts,wheel}.c, under
+ * It follows userlib/array/{deadlines,post}.c and module/core/{posts,look,turn}.c, under
  * their names, and must change when they do.
  *
  * Each atomic block makes one shared access at most. Nothing waits for a poster and
- * every state is checked, so the search covers a poster's death after any step.
+ * every state is checked, so the search covers a poster that stalls after any step.
+ * A poster that is killed is followed by a sweep, after which its timer must be on time.
  *
  * Memory is sequentially consistent, as the code's fences make it. Where a fence is
  * left out, the store before it takes effect after the loads that follow it, as from
@@ -17,7 +18,8 @@ mtype = {
 	bound_reset, line_bit, group_bit, segment_bit, doubt_of_line_bit, doubt_of_group_bit,
 	doubt_of_segment_bit, doubt_of_old_word, kick, kick_a_tick_ahead, collection,
 	resumption, comparison, holding, fence_after_word, fence_after_posts,
-	fence_after_next_look
+	fence_after_next_look, sweep_of_first_line, sweep_of_last_line, past_deadline_only,
+	collection_by_read, clearing_before_collection
 };
 
 mtype left_out;
@@ -48,6 +50,7 @@ byte posted_lines[2];
 byte posted_groups;
 bit posted_segment;
 byte next_look = NEVER;
+bool read_collects;
 
 /* The kernel's own. */
 byte clock;
@@ -65,11 +68,15 @@ bool locked = true;
 /* A poster's system call, which the kernel clears as it takes it. */
 #define KICK		1
 #define REQUEST		2
+#define DEATH		3
 byte calls[2], timer_of[2], deadline_of[2];
+
+/* From the environment variables of these names in capitals: see choose_scenario(). */
+bool with_deaths, with_reads, large;
 
 /* For the checks alone. */
 bit last_setter[TIMERS];
-bool returned[TIMERS];		/* the timer's last set has returned */
+bool returned[TIMERS];		/* the timer's last set has returned, or been swept */
 bool may_fire[TIMERS];		/* it has been set since it last fired */
 
 inline note_set(index, setter)
@@ -86,9 +93,13 @@ inline note_expiry(index, fired_for)
 	may_fire[index] = false
 }
 
+/* A read is due, since an expiry is unread. That read will find a past deadline's post. */
+#define LEFT_TO_READ(timer)	(read_collects && words[timer] <= clock)
+
 /* The wheel will neither work now nor wake by the tick of the timer's deadline. */
 #define PASSED_OVER(timer) \
-	(returned[timer] && may_fire[timer] && wake_tick > MAX(DUE_TICK(words[timer]), NOW_TICK))
+	(returned[timer] && may_fire[timer] && !LEFT_TO_READ(timer) && \
+	 wake_tick > MAX(DUE_TICK(words[timer]), NOW_TICK))
 
 active proctype watcher()
 {
@@ -101,10 +112,19 @@ active proctype watcher()
 	}
 }
 
+inline may_die()
+{
+	if
+	:: with_deaths && (self == 1 || large) -> calls[self] = DEATH; goto done
+	:: skip
+	fi
+}
+
 /* The code tests the bit and then sets it. That acts as one step, at whichever comes last. */
 inline raise_bit(bits, mask, step, doubt)
 {
 	atomic {
+		may_die();
 		if
 		:: !DOES(doubt) && (bits & (mask)) -> goto done
 		:: else -> bits = bits | (DOES(step) -> (mask) : 0)
@@ -137,6 +157,7 @@ proctype poster(bit self)
 		fi
 	};
 	atomic {
+		may_die();
 		if
 		:: DEADLINE >= SEEN(bounds[LINE], fence_after_word) -> goto done
 		:: else -> early = (DOES(fence_after_posts) -> 0 : next_look)
@@ -145,10 +166,15 @@ proctype poster(bit self)
 	raise_bit(posted_lines[GROUP_OF(LINE)], 1 << LINE, line_bit, doubt_of_line_bit);
 	raise_bit(posted_groups, 1 << GROUP_OF(LINE), group_bit, doubt_of_group_bit);
 	raise_bit(posted_segment, 1, segment_bit, doubt_of_segment_bit);
-	/* The clock is read after the next look, but a later reading could only add a kick. */
+	/*
+	 * The clock is read after the next look, but a later reading could only add a kick. A
+	 * poster that loads read_collects at another moment may kick although the flag is set.
+	 */
 	atomic {
+		may_die();
 		early = SEEN(next_look, fence_after_posts);
 		if
+		:: read_collects && (DEADLINE <= clock || !DOES(past_deadline_only))
 		:: DEADLINE >= early || !DOES(kick)
 		:: DEADLINE < early && DEADLINE > clock &&
 		   early - DEADLINE < TICK + !DOES(kick_a_tick_ahead)
@@ -338,6 +364,26 @@ inline advance()
 	od
 }
 
+/* Clears the flag first: a poster that still saw it set has posted, and is collected. */
+inline collect_for_read()
+{
+	if
+	:: !read_collects
+	:: atomic { read_collects && DOES(clearing_before_collection) -> read_collects = false };
+	   atomic {
+		if
+		:: DOES(collection_by_read) -> begin_collection(wake_tick > NOW_TICK)
+		:: else
+		fi
+	   }
+	:: atomic {
+		read_collects && !DOES(clearing_before_collection) ->
+		begin_collection(wake_tick > NOW_TICK)
+	   };
+	   read_collects = false
+	fi
+}
+
 /* A replacing add. It stores the word, which a poster may change before the line is filed. */
 inline add(caller)
 {
@@ -353,7 +399,27 @@ inline add(caller)
 		may_fire[timer] = earliest != NEVER;
 		timer = 0
 	};
-	atomic { end_look(); locked = false }
+	if
+	:: atomic { !read_collects -> end_look(); locked = false }
+	:: atomic { read_collects -> end_look() }; collect_for_read(); locked = false
+	fi
+}
+
+/* What a read or a claim takes is left out: held words stay held. */
+inline take_read()
+{
+	atomic { read_collects -> locked = true };
+	collect_for_read();
+	locked = false
+}
+
+/* The code does this only at the end of a kick. */
+inline defer_kicks()
+{
+	atomic {
+		with_reads && (words[0] == HELD || words[1] == HELD || words[2] == HELD) ->
+		read_collects = true
+	}
 }
 
 inline take_kick(caller)
@@ -363,6 +429,24 @@ inline take_kick(caller)
 		calls[caller] = 0;
 		begin_collection(wake_tick > NOW_TICK)
 	}
+}
+
+inline sweep_line(which, step)
+{
+	atomic { line = which; earliest = NEVER };
+	if
+	:: DOES(step) -> scan_line()
+	:: else
+	fi;
+	atomic { earliest = MAX(earliest, CURSOR * TICK); end_look() }
+}
+
+inline sweep_after(caller)
+{
+	atomic { calls[caller] == DEATH -> calls[caller] = 0; locked = true };
+	sweep_line(0, sweep_of_first_line);
+	sweep_line(1, sweep_of_last_line);
+	locked = false
 }
 
 inline choose_deadline(deadline)
@@ -382,30 +466,46 @@ inline start_with(index, deadline)
 	file_by(LINE_OF(index), deadline)
 }
 
+/* Deaths and reads multiply the states, so only a large search has them in every scenario. */
+#define EVERY_SCENARIO	(large || !with_deaths && !with_reads)
+
+inline choose_scenario()
+{
+	if
+	:: EVERY_SCENARIO -> choose_deadline(deadline_of[0])
+	:: else -> deadline_of[0] = 2
+	fi;
+	choose_deadline(deadline_of[1]);
+	if
+	:: skip
+	:: EVERY_SCENARIO -> start_with(0, 4)
+	:: EVERY_SCENARIO -> start_with(1, 2); start_with(2, 4)
+	fi;
+
+	/* The second poster sets the first one's timer, its neighbour, or one further off. */
+	if
+	:: timer_of[1] = 0
+	:: timer_of[1] = 1
+	:: timer_of[1] = 2
+	:: EVERY_SCENARIO -> timer_of[1] = 2; groups_differ = 1
+	fi
+}
+
 /* The kernel reads the clock once for each hold of its lock, so time passes between those. */
 active proctype kernel()
 {
 	byte line, timer, word, due, due_before, earliest;
 
 	atomic {
-		c_code { now.left_out = atoi(getenv("LEFT_OUT")); };
-		if
-		:: start_with(1, 2); start_with(2, 4)
-		:: start_with(0, 4)
-		:: skip
-		fi;
+		c_code {
+			now.left_out = atoi(getenv("LEFT_OUT"));
+			now.with_deaths = !!getenv("WITH_DEATHS");
+			now.with_reads = !!getenv("WITH_READS");
+			now.large = !!getenv("LARGE");
+		};
+		choose_scenario();
 		look_tick = wake_tick;
 		next_look = look_tick * TICK;
-
-		/* The second poster sets the first one's timer, its neighbour, or one further off. */
-		if
-		:: timer_of[1] = 0
-		:: timer_of[1] = 1
-		:: timer_of[1] = 2
-		:: timer_of[1] = 2; groups_differ = 1
-		fi;
-		choose_deadline(deadline_of[0]);
-		choose_deadline(deadline_of[1]);
 		clock = 1;
 		locked = false;
 		run poster(0);
@@ -418,5 +518,9 @@ active proctype kernel()
 	:: take_kick(1)
 	:: add(0)
 	:: add(1)
+	:: sweep_after(0)
+	:: sweep_after(1)
+	:: defer_kicks()
+	:: take_read()
 	od
 }

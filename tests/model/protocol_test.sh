@@ -2,23 +2,20 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # The model of the posting protocol holds in every state, and fails if any one step is left out.
 
-. tests/tap.sh
-
-# search NUMBER: a poster may stop anywhere, so -E accepts any final state.
-search() {
-	expect_status 0 env -C "$BUILD/tests/model" LEFT_OUT="$1" ./verifier -E -n -w23
-}
-
-# without STEP [ASSERTION]
-without() {
-	search "$(spin -d tests/model/posts.pml | awk -v step="$1" '$2 == step { print $3 }')"
-	expect_output "assertion violated .*${2:-passed_over}"
-}
+MODEL=posts
+FAULT=passed_over
+. tests/model/search.sh
 
 test_no_timer_is_passed_over_or_fires_early_or_twice() {
-	search 0
-	expect_output 'errors: 0$' 'states, stored'
-	[[ ! $output =~ 'not completed'|'depth too small' ]] || fail "the search was cut short"
+	holds
+}
+
+test_nor_if_posters_are_killed() {
+	WITH_DEATHS=1 holds
+}
+
+test_nor_if_posters_leave_past_deadlines_to_the_next_read() {
+	WITH_READS=1 holds
 }
 
 test_a_poster_must_not_trust_the_old_word() {
@@ -69,6 +66,20 @@ test_an_expiry_must_compare_the_word_or_it_comes_early() {
 
 test_an_expiry_must_hold_the_word_or_it_comes_twice() {
 	without holding may_fire
+}
+
+test_a_death_must_be_followed_by_a_sweep_of_every_line() {
+	WITH_DEATHS=1 without sweep_of_first_line
+	WITH_DEATHS=1 without sweep_of_last_line
+}
+
+test_a_poster_must_not_leave_a_future_deadline_to_the_next_read() {
+	WITH_READS=1 without past_deadline_only
+}
+
+test_a_read_must_clear_its_flag_and_then_collect() {
+	WITH_READS=1 without collection_by_read
+	WITH_READS=1 without clearing_before_collection
 }
 
 run_cases "$@"
