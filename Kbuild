@@ -2,10 +2,9 @@
 
 obj-m := ktwheel.o
 
-ktwheel-y := $(addprefix module/, main.o abi.o budget.o drive.o file.o ioctl.o limits.o)
-ktwheel-y += $(addprefix module/, memory.o mmap.o read.o)
-ktwheel-y += $(addprefix module/core/, chunks.o entries.o expiry.o posts.o request.o)
-ktwheel-y += $(addprefix module/core/, wheel.o words.o)
+ktwheel-y := $(addprefix module/, main.o abi.o account.o budget.o claim.o deliver.o drive.o)
+ktwheel-y += $(addprefix module/, file.o ioctl.o memory.o mmap.o ranges.o read.o signals.o target.o)
+ktwheel-y += $(addprefix module/core/, chunks.o expiry.o look.o posts.o request.o setup.o turn.o)
 
 ccflags-y := -I$(src)/module -I$(src)/uapi
 ccflags-y += -DKTWHEEL_VERSION='"$(file <$(src)/VERSION)"'

@@ -71,8 +71,33 @@ PIN_FIELD(ktw_status, worst_late_ns, 32);
 PIN_FIELD(ktw_status, memory_bytes, 40);
 PIN_FIELD(ktw_status, reserved, 48);
 
+PIN_SIZE(ktw_target, 48);
+PIN_FIELD(ktw_target, first, 0);
+PIN_FIELD(ktw_target, count, 4);
+PIN_FIELD(ktw_target, signo, 8);
+PIN_FIELD(ktw_target, pid, 12);
+PIN_FIELD(ktw_target, flags, 16);
+PIN_FIELD(ktw_target, pad, 20);
+PIN_FIELD(ktw_target, tag, 24);
+PIN_FIELD(ktw_target, reserved, 32);
+
+PIN_SIZE(ktw_lease, 16);
+PIN_FIELD(ktw_lease, index, 0);
+PIN_FIELD(ktw_lease, reserved, 4);
+PIN_FIELD(ktw_lease, ticket, 8);
+
+PIN_SIZE(ktw_claim, 48);
+PIN_FIELD(ktw_claim, leases, 0);
+PIN_FIELD(ktw_claim, count, 8);
+PIN_FIELD(ktw_claim, flags, 12);
+PIN_FIELD(ktw_claim, hold_ns, 16);
+PIN_FIELD(ktw_claim, until_ns, 24);
+PIN_FIELD(ktw_claim, reserved, 32);
+
 PIN_SIZE(ktw_header, 320);
 PIN_FIELD(ktw_header, next_look_ns, 0);
+PIN_FIELD(ktw_header, next_read_ns, 8);
+PIN_FIELD(ktw_header, read_collects, 16);
 PIN_FIELD(ktw_header, posted_segments, 64);
 
 PIN_SIZE(ktw_segment, 0x48240);
@@ -95,4 +120,6 @@ static void __used pin_ioctl_numbers(void)
 	BUILD_BUG_ON(KTW_IOC_TRIM != _IOC(_IOC_WRITE, 0xBE, 8, 16));
 	BUILD_BUG_ON(KTW_IOC_STATUS != _IOC(_IOC_READ | _IOC_WRITE, 0xBE, 9, 96));
 	BUILD_BUG_ON(KTW_IOC_KICK != _IOC(_IOC_NONE, 0xBE, 10, 0));
+	BUILD_BUG_ON(KTW_IOC_TARGET != _IOC(_IOC_WRITE, 0xBE, 11, 48));
+	BUILD_BUG_ON(KTW_IOC_CLAIM != _IOC(_IOC_WRITE, 0xBE, 12, 48));
 }

@@ -1,61 +1,110 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Each user's share of each CPU, for the time that no task is billed for: that of
- * the interrupt and the worker.
+ * Protecting other users from a user's interrupts, whose time the scheduler bills to
+ * whichever task they land on. Each interrupt asks for a turn, under three meters:
  *
- * At a share of 5%, 1 ms of work takes 20 ms to pay for. @paid_until is the time at which
- * all work so far is paid for. The budget is spent while that is over WINDOW_NS away.
- * On PREEMPT_RT two charges can race and one be lost, which does no harm.
+ *  - The ceiling counts every interrupt of the user on a CPU, and allows half of that CPU.
+ *  - The budget counts those that take time from somebody else, and allows
+ *    max_user_cpu_percent. An interrupt on an idle CPU or on the user's own task is free.
+ *  - Once the budget is spent, each wheel still gets short turns on its share, which is the
+ *    budget divided by the user's wheels. So a busy wheel holds back only itself.
+ *
+ * A meter is the time at which all use so far is paid for: at 5%, 1 ms of use takes 20 ms
+ * to pay. It has room while that time is within its window from now.
  */
+#include <linux/minmax.h>
 #include <linux/percpu.h>
 #include <linux/sched/clock.h>
+#include <linux/sched/stat.h>
 
-#include "context.h"
+#include "budget.h"
 
-#define WINDOW_NS	(100 * NSEC_PER_MSEC)
-/* An estimate for entering and leaving the interrupt or worker, which cannot be timed here. */
-#define OVERHEAD_NS	1000
-/* The most charged for one batch. Anything longer is time lost to preemption or a hypervisor. */
-#define LONGEST_NS	(10 * NSEC_PER_MSEC)
+#define CEILING_PERCENT		50U
+#define CEILING_WINDOW_NS	NSEC_PER_MSEC
+#define BUDGET_WINDOW_NS	(32 * NSEC_PER_MSEC)
 
-int ktw_budget_prepare(struct ktw_user *user)
+/* A full turn ends with the batch that passes this. */
+#define TURN_NS			(25 * NSEC_PER_USEC)
+/* An estimate for entering and leaving the interrupt, which cannot be timed here. */
+#define OVERHEAD_NS		1500
+/* The most charged for a turn. Anything longer is time lost to preemption or a hypervisor. */
+#define LONGEST_NS		NSEC_PER_MSEC
+/* A refused wheel waits until its meter has this much room, so that it gets some work done. */
+#define REFILL_NS		(500 * NSEC_PER_USEC)
+/* At the ceiling it also waits this long for each wheel, since refusals take time too. */
+#define WAIT_PER_WHEEL_NS	(4 * OVERHEAD_NS)
+
+static bool takes_from_others(const struct ktw_budget *budget, const struct ktw_account *account)
 {
-	u64 __percpu *paid_until;
-
-	if (READ_ONCE(user->paid_until))
-		return 0;
-	paid_until = alloc_percpu_gfp(u64, GFP_KERNEL | __GFP_NOWARN);
-	if (!paid_until)
-		return -ENOMEM;
-	if (cmpxchg(&user->paid_until, NULL, paid_until))
-		free_percpu(paid_until);
-	return 0;
+	if (is_idle_task(current))
+		return false;
+	/* There the callback has a thread of its own, and cannot see whom that preempted. */
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		return !single_task_running();
+	if (current->flags & PF_KTHREAD)
+		return true;
+	return !uid_eq(current_euid(), budget->caller) &&
+	       !uid_eq(ktw_current_account_uid(), account->uid);
 }
 
-/* @now is by local_clock(). */
-bool ktw_budget_is_spent(struct ktw_user *user, u64 now)
+struct ktw_turn ktw_turn_begin(struct ktw_budget *budget, const struct ktw_account *account)
 {
-	return this_cpu_read(*user->paid_until) > now + WINDOW_NS;
+	struct ktw_turn turn = { .length = KTW_TURN_FULL, .started = local_clock() };
+	const struct ktw_cpu_use *cpu = this_cpu_ptr(account->cpus);
+
+	if (ktw_max_user_cpu_percent() == 100)
+		return turn;
+
+	turn.charged = takes_from_others(budget, account);
+	if (turn.charged && cpu->budget_paid_until > turn.started + BUDGET_WINDOW_NS) {
+		/* A call pays for one short turn, as it would for a POSIX timer's interrupt. */
+		turn.on_share = !budget->prepaid;
+		turn.length = KTW_TURN_SHORT;
+	}
+	if (cpu->ceiling_paid_until > turn.started + CEILING_WINDOW_NS ||
+	    (turn.on_share && budget->share_paid_until > turn.started + BUDGET_WINDOW_NS))
+		turn.length = KTW_TURN_REFUSED;
+	else
+		budget->prepaid = false;
+	return turn;
 }
 
-/* @started is by local_clock(). */
-u32 ktw_budget_used_since(u64 started)
+bool ktw_turn_has_time(const struct ktw_turn *turn)
 {
-	return min_t(u64, local_clock() - started + OVERHEAD_NS, LONGEST_NS);
+	return turn->length == KTW_TURN_FULL && local_clock() - turn->started < TURN_NS;
 }
 
-void ktw_budget_charge(struct ktw_user *user, u64 started, u32 used_ns)
+/* Returns how long from @now the meter needs until it has room again; zero if it has room. */
+static u64 charge(u64 *paid_until, u64 now, u64 cost_ns, u64 window_ns)
 {
-	u64 paid_until = max(this_cpu_read(*user->paid_until), started);
-	u32 percent = ktw_max_user_cpu_percent();
-
-	this_cpu_write(*user->paid_until, percent < 100 ? paid_until + used_ns * 100 / percent : 0);
+	*paid_until = max(*paid_until, now) + cost_ns;
+	return *paid_until > now + window_ns ? *paid_until - now - window_ns + REFILL_NS : 0;
 }
 
-/* How long until half of the window is free: a shorter wait would buy too little work. */
-u64 ktw_budget_refill_ns(struct ktw_user *user)
+/* Charges for the turn. Returns how long after its start the wheel's next turn may come. */
+u64 ktw_turn_end(struct ktw_budget *budget, struct ktw_account *account,
+		 const struct ktw_turn *turn)
 {
-	u64 paid_until = this_cpu_read(*user->paid_until), now = local_clock();
+	u32 used = min_t(u64, local_clock() - turn->started + OVERHEAD_NS, LONGEST_NS);
+	u32 percent = ktw_max_user_cpu_percent(), cost = used * 100 / percent;
+	u64 wheels = READ_ONCE(account->used[KTW_WHEELS]), now = turn->started;
+	struct ktw_cpu_use *cpu = this_cpu_ptr(account->cpus);
+	u64 ceiling_wait = 0, share_wait = 0;
 
-	return max_t(u64, paid_until, now + WINDOW_NS) - now - WINDOW_NS / 2;
+	budget->used_ns += used;
+	if (percent < 100)
+		ceiling_wait = charge(&cpu->ceiling_paid_until, now,
+				      used * 100 / max(percent, CEILING_PERCENT), CEILING_WINDOW_NS);
+	if (turn->charged) {
+		charge(&cpu->budget_paid_until, now, cost, BUDGET_WINDOW_NS);
+		/* Short turns go on past the budget, and must not keep it spent for ever. */
+		cpu->budget_paid_until = min(cpu->budget_paid_until, now + 2 * BUDGET_WINDOW_NS);
+	}
+	if (turn->on_share)
+		share_wait = charge(&budget->share_paid_until, now, cost * wheels, BUDGET_WINDOW_NS);
+
+	/* Leave a gap, or the hrtimer code declares a hang and delays all of the CPU's timers. */
+	if (turn->length != KTW_TURN_REFUSED)
+		return 2ULL * used;
+	return max(ceiling_wait + wheels * WAIT_PER_WHEEL_NS, share_wait);
 }

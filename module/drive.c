@@ -1,113 +1,143 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * What turns a wheel: its clock, its hrtimer and the worker.
+ * What turns a wheel: its clock and its hrtimer.
  *
  * A system call changes timers only between ktw_enter() and ktw_leave(), and leaving
  * schedules whatever the wheel needs next. So no path can forget a wake-up.
  *
- * The worker has normal priority and no cgroup, so it starves behind a busy owner,
- * and others pay for its time. So the wheel hands a backlog over to its owner, which
- * is any task that reads or polls it: the wheel wakes its waiters with no poll key,
- * and ->poll and read() then do the work.
+ * An interrupt works for one short turn, and a backlog goes on in further interrupts, as
+ * fast as budget.c allows. If the wheel falls behind, it also hands the backlog over to the
+ * tasks that wait on it: it wakes them with no poll key, and their ->poll, read() or claim
+ * does the work, at their priority and on their time.
  */
 #include <linux/poll.h>
 #include <linux/sched.h>
-#include <linux/sched/clock.h>
 #include <linux/sched/signal.h>
 #include <linux/time_namespace.h>
 
 #include "compat.h"
 #include "context.h"
 
-static struct workqueue_struct *ktw_workqueue;
-
-static void tell_time(struct ktw_context *ctx)
-{
-	ktime_t now = ctx->clock == CLOCK_BOOTTIME ? ktime_get_boottime() : ktime_get();
-
-	ktw_wheel_set_time(&ctx->wheel, ktime_add(now, ctx->clock_offset));
-}
+/* Work, as ktw_core_advance() counts it: of a short turn, and between a full turn's checks. */
+#define SHORT_BATCH		8
+#define IRQ_BATCH		64
+/* Signals per batch. A signal costs about as much as a short turn's work. */
+#define SIGNAL_BATCH		4
+/* The interrupt takes up a call's backlog after this long, unless more calls have done it. */
+#define BACKLOG_DELAY_NS	(25 * NSEC_PER_USEC)
 
 /*
  * Only moves the hrtimer earlier: one needless interrupt costs less than re-arming at
- * every change.
+ * every change. With @slack_ns it may share an interrupt with other timers.
  */
-static void interrupt_by(struct ktw_context *ctx, u64 wake_ns)
+static void interrupt_by(struct ktw_context *ctx, u64 wake_ns, u64 slack_ns)
 {
 	/* Under a negative offset, the end of the wheel's clock is past the host's. */
 	ktime_t expires = min_t(u64, wake_ns - ctx->clock_offset, KTIME_MAX);
 
-	if (ctx->dead || wake_ns >= ctx->hrtimer_ns)
+	if (wake_ns >= ctx->hrtimer_ns || ctx->dead)
 		return;
-	ctx->hrtimer_ns = wake_ns;
-	hrtimer_start(&ctx->hrtimer, expires, HRTIMER_MODE_ABS);
+	ctx->hrtimer_ns = wake_ns + slack_ns;
+	hrtimer_start_range_ns(&ctx->hrtimer, expires, slack_ns, HRTIMER_MODE_ABS);
 }
 
-/* An expiry is readable, so the owner's read can finish this tick without the worker. */
-static bool read_will_finish_tick(const struct ktw_wheel *wheel)
+/* An expiry of this tick is readable, so the read that is coming can do the rest of the tick. */
+static bool read_will_finish_tick(const struct ktw_core *wheel)
 {
-	return ktw_wheel_is_readable(wheel) && wheel->due_tick == wheel->now_tick;
+	return wheel->due_tick == wheel->now_tick && ktw_core_is_readable(wheel) &&
+	       !wheel->on_expiry;
 }
 
-static void schedule_wheel(struct ktw_context *ctx)
+/* When the interrupt next has something to do. It may be a time that has passed. */
+static __always_inline u64 next_work_ns(const struct ktw_context *ctx)
 {
-	struct ktw_wheel *wheel = &ctx->wheel;
-	u64 tick = wheel->wake_tick;
+	const struct ktw_core *wheel = &ctx->wheel;
+	u64 tick = read_will_finish_tick(wheel) ? wheel->now_tick + 1 : wheel->wake_tick;
+	u64 time = ktw_core_tick_time(wheel, tick);
 
-	lockdep_assert_held(&ctx->lock);
-
-	if (ktw_wheel_has_work(wheel)) {
-		if (!ctx->dead && !ctx->over_budget && !read_will_finish_tick(wheel))
-			queue_work(ktw_workqueue, &ctx->work);
-		/* The worker may not get to run, so check on due work in every tick. */
-		tick = max(wheel->due_tick, wheel->now_tick + 1);
-	}
-	interrupt_by(ctx, ktw_wheel_tick_time(wheel, tick));
+	return wheel->on_expiry ? min(time, ktw_signals_next_send(&ctx->signals)) : time;
 }
 
 /*
- * Whether work is due now. Over budget, an early cascade counts too, since the worker
- * will not do it.
+ * Whether work is due now. While the wheel is held back, an early cascade counts too, since
+ * no interrupt may come before its timers are due.
  */
-bool ktw_needs_owner(const struct ktw_context *ctx)
+bool ktw_needs_waiter(const struct ktw_context *ctx)
 {
-	const struct ktw_wheel *wheel = &ctx->wheel;
+	const struct ktw_core *wheel = &ctx->wheel;
 
-	return ctx->over_budget ? ktw_wheel_has_work(wheel) :
-				  ktw_wheel_is_behind(wheel, wheel->now_tick);
+	return ctx->held_back ? ktw_core_has_work(wheel) :
+				ktw_core_is_behind(wheel, wheel->now_tick);
 }
 
-static void announce_expiries(struct ktw_context *ctx)
+/* The total time for which the budget has kept due work waiting. */
+u64 ktw_held_back_ns(const struct ktw_context *ctx, u64 now)
 {
-	struct ktw_wheel *wheel = &ctx->wheel;
-	bool readable = ktw_wheel_is_readable(wheel);
+	return ctx->held_back_ns + (ctx->held_back ? now - min(ctx->held_since, now) : 0);
+}
+
+static void set_held_back(struct ktw_context *ctx, bool held_back)
+{
+	struct ktw_core *wheel = &ctx->wheel;
+
+	ctx->held_back_ns = ktw_held_back_ns(ctx, wheel->now);
+	ctx->held_back = held_back;
+	ctx->held_since = max(wheel->now, ktw_core_tick_time(wheel, wheel->due_tick));
+}
+
+static void wake_claimer(struct ktw_context *ctx)
+{
+	if (wq_has_sleeper(&ctx->claimers))
+		wake_up_interruptible(&ctx->claimers);
+}
+
+static __always_inline void announce_expiries(struct ktw_context *ctx)
+{
+	struct ktw_core *wheel = &ctx->wheel;
+	bool readable = ktw_core_is_readable(wheel);
 	bool news = readable && (!ctx->readable || ctx->announced != wheel->counters.fired);
 
 	lockdep_assert_held(&ctx->lock);
 
+	ktw_core_leave(wheel, KTW_NEVER);
 	WRITE_ONCE(ctx->readable, readable);
-	WRITE_ONCE(ctx->handed_over, ctx->handed_over && ktw_needs_owner(ctx));
+	if (unlikely(ctx->handed_over) && !ktw_needs_waiter(ctx))
+		WRITE_ONCE(ctx->handed_over, false);
 	if (!news)
 		return;
 	ctx->announced = wheel->counters.fired;
 	wake_up_interruptible_poll(&ctx->readers, EPOLLIN | EPOLLRDNORM);
+	wake_claimer(ctx);
 	kill_fasync(&ctx->fasync, SIGIO, POLL_IN);
 }
 
-/* For the owner's calls: locks the wheel and brings its time up to date. */
+/* Returns whether more signals are owed now. */
+static __always_inline bool send_signals(struct ktw_context *ctx)
+{
+	if (!ctx->wheel.on_expiry)
+		return false;
+	ktw_signals_send(&ctx->signals, ctx->wheel.now, SIGNAL_BATCH);
+	return ktw_signals_next_send(&ctx->signals) <= ctx->wheel.now;
+}
+
+/* For a holder's calls: locks the wheel and brings its time up to date. */
 void ktw_enter(struct ktw_context *ctx) __acquires(&ctx->lock)
 {
 	spin_lock_irq(&ctx->lock);
-	tell_time(ctx);
-	if (unlikely(ctx->over_budget))
-		ktw_wheel_advance(&ctx->wheel, KTW_TASK_BATCH);
+	ktw_core_enter(&ctx->wheel, ktw_now(ctx));
 }
 
 void ktw_leave(struct ktw_context *ctx) __releases(&ctx->lock)
 {
-	ctx->owner_called = true;
-	schedule_wheel(ctx);
+	u64 now = ctx->wheel.now, next;
+
+	if (unlikely(ctx->held_back) && !ktw_core_has_work(&ctx->wheel))
+		set_held_back(ctx, false);
 	announce_expiries(ctx);
+	send_signals(ctx);
+	ctx->budget.prepaid = true;
+	next = next_work_ns(ctx);
+	interrupt_by(ctx, next > now ? next : ktw_time_add(now, BACKLOG_DELAY_NS), 0);
 	spin_unlock_irq(&ctx->lock);
 }
 
@@ -115,14 +145,14 @@ void ktw_leave(struct ktw_context *ctx) __releases(&ctx->lock)
  * Advances the wheel until a kick's posts are collected and the timers set to past
  * deadlines are readable. Drops the lock between batches.
  */
-void ktw_settle(struct ktw_context *ctx) __must_hold(&ctx->lock)
+void ktw_catch_up(struct ktw_context *ctx) __must_hold(&ctx->lock)
 {
-	struct ktw_wheel *wheel = &ctx->wheel;
+	struct ktw_core *wheel = &ctx->wheel;
 	u64 called = wheel->now_tick;
 
-	while (ktw_wheel_is_unsettled(wheel, called)) {
-		ktw_wheel_advance(wheel, KTW_TASK_BATCH);
-		if (!ktw_wheel_is_unsettled(wheel, called) || fatal_signal_pending(current))
+	while (ktw_core_must_catch_up(wheel, called)) {
+		ktw_core_advance(wheel, KTW_TASK_BATCH);
+		if (!ktw_core_must_catch_up(wheel, called) || fatal_signal_pending(current))
 			break;
 		ktw_leave(ctx);
 		cond_resched();
@@ -130,59 +160,67 @@ void ktw_settle(struct ktw_context *ctx) __must_hold(&ctx->lock)
 	}
 }
 
+/* For when expiries start to send signals, so that none can be left to the next read. */
+void ktw_end_deferral(struct ktw_context *ctx) __must_hold(&ctx->lock)
+{
+	ktw_core_end_deferral(&ctx->wheel);
+	ktw_catch_up(ctx);
+}
+
 static void hand_over(struct ktw_context *ctx)
 {
 	ctx->handovers++;
 	WRITE_ONCE(ctx->handed_over, true);
-	/* If there is something to read, the owner has been woken, and its read does the work. */
-	if (!ctx->readable)
-		wake_up_interruptible(&ctx->readers);
+	/* If there is something to read, the waiters have been woken, and a read does the work. */
+	if (ctx->readable)
+		return;
+	wake_up_interruptible(&ctx->readers);
+	wake_claimer(ctx);
 }
 
 /* Has the interrupt wake the waiters in @delay_ns at the latest, if the backlog is still there. */
 void ktw_hand_over_after(struct ktw_context *ctx, u64 delay_ns)
 {
-	tell_time(ctx);
+	ktw_core_enter(&ctx->wheel, ktw_now(ctx));
 	WRITE_ONCE(ctx->handed_over, true);
-	interrupt_by(ctx, ktw_time_add(ctx->wheel.now, delay_ns));
+	interrupt_by(ctx, ktw_time_add(ctx->wheel.now, delay_ns), 0);
 }
 
-static void charge_turn(struct ktw_context *ctx, u64 started)
+static void work_for_turn(struct ktw_context *ctx, const struct ktw_turn *turn)
 {
-	u32 used_ns = ktw_budget_used_since(started);
+	struct ktw_core *wheel = &ctx->wheel;
+	bool more;
 
-	ctx->cpu_ns += used_ns;
-	/*
-	 * Over budget, each call of the owner can arm one interrupt, which only wakes
-	 * it, as a timerfd's does. To charge for those would run up a debt without end.
-	 */
-	if (!ctx->over_budget || !ctx->owner_called)
-		ktw_budget_charge(ctx->user, started, used_ns);
-	ctx->owner_called = false;
+	do {
+		ktw_core_advance(wheel, turn->length == KTW_TURN_FULL ? IRQ_BATCH : SHORT_BATCH);
+		more = send_signals(ctx) || ktw_core_has_work(wheel);
+	} while (more && ktw_turn_has_time(turn));
 }
 
-/* One turn of the interrupt or the worker, on the user's budget. */
-static void turn_unattended(struct ktw_context *ctx, int batch)
+static void take_turn(struct ktw_context *ctx)
 {
-	struct ktw_wheel *wheel = &ctx->wheel;
-	u64 started = local_clock();
-	bool held_back;
+	struct ktw_turn turn = ktw_turn_begin(&ctx->budget, ctx->account);
+	bool refused = turn.length == KTW_TURN_REFUSED;
+	struct ktw_core *wheel = &ctx->wheel;
+	u64 pause_ns;
 
-	tell_time(ctx);
-	ctx->over_budget = ktw_budget_is_spent(ctx->user, started);
-	if (!ctx->over_budget)
-		ktw_wheel_advance(wheel, batch);
+	ktw_core_enter(wheel, ktw_now(ctx));
+	if (unlikely(refused || ctx->held_back))
+		set_held_back(ctx, refused && ktw_core_has_work(wheel));
+	if (!refused)
+		work_for_turn(ctx, &turn);
 	announce_expiries(ctx);
-
-	/* Over budget, the work waits for the owner's next call or for the budget to refill. */
-	held_back = ctx->over_budget && ktw_wheel_has_work(wheel);
-	if (held_back)
-		interrupt_by(ctx, ktw_time_add(wheel->now, ktw_budget_refill_ns(ctx->user)));
-	else
-		schedule_wheel(ctx);
-	if (held_back || ctx->handed_over || wheel->due_tick < wheel->now_tick)
+	if (ctx->held_back || ctx->handed_over || wheel->due_tick < wheel->now_tick)
 		hand_over(ctx);
-	charge_turn(ctx, started);
+
+	pause_ns = ktw_turn_end(&ctx->budget, ctx->account, &turn);
+	/* A wheel that was refused with no work must still wake its waiters when work comes. */
+	if (refused && (ctx->held_back || next_work_ns(ctx) <= wheel->now))
+		interrupt_by(ctx, ktw_time_add(wheel->now, pause_ns), pause_ns / 8);
+	else if (refused)
+		interrupt_by(ctx, next_work_ns(ctx), 0);
+	else
+		interrupt_by(ctx, max(next_work_ns(ctx), ktw_time_add(wheel->now, pause_ns)), 0);
 }
 
 static enum hrtimer_restart ktw_hrtimer_fired(struct hrtimer *hrtimer)
@@ -193,23 +231,11 @@ static enum hrtimer_restart ktw_hrtimer_fired(struct hrtimer *hrtimer)
 	spin_lock_irqsave(&ctx->lock, flags);
 	ctx->interrupts++;
 	ctx->hrtimer_ns = KTW_NEVER;
-	turn_unattended(ctx, KTW_IRQ_BATCH);
+	take_turn(ctx);
 	spin_unlock_irqrestore(&ctx->lock, flags);
 
 	/* Another CPU may have queued the hrtimer again, and HRTIMER_RESTART would corrupt it. */
 	return HRTIMER_NORESTART;
-}
-
-/* Does one batch. If work remains, it is queued again behind other wheels' work. */
-static void ktw_work_batch(struct work_struct *work)
-{
-	struct ktw_context *ctx = container_of(work, struct ktw_context, work);
-
-	spin_lock_irq(&ctx->lock);
-	turn_unattended(ctx, KTW_TASK_BATCH);
-	spin_unlock_irq(&ctx->lock);
-	/* cond_resched() would keep a task that has just been woken waiting for the next tick. */
-	schedule();
 }
 
 /* Only while the wheel has never had a timer, so that the hrtimer is unused. */
@@ -229,33 +255,15 @@ void ktw_drive_start(struct ktw_context *ctx)
 	ctx->monotonic_offset = timespec64_to_ktime(monotonic);
 	ctx->boottime_offset = timespec64_to_ktime(boottime);
 	ctx->hrtimer_ns = KTW_NEVER;
-	INIT_WORK(&ctx->work, ktw_work_batch);
 	ktw_set_clock(ctx, CLOCK_MONOTONIC);
 }
 
 void ktw_drive_stop(struct ktw_context *ctx)
 {
-	/* The hrtimer and the work start each other until @dead is set. */
+	/* The callback starts the hrtimer again until @dead is set. */
 	spin_lock_irq(&ctx->lock);
 	ctx->dead = true;
 	spin_unlock_irq(&ctx->lock);
 
 	hrtimer_cancel(&ctx->hrtimer);
-	cancel_work_sync(&ctx->work);
-}
-
-int __init ktw_drive_init(void)
-{
-	/*
-	 * Unbound, so that a backlog can move to an idle CPU and off isolated ones. Few
-	 * workers, so that many wheels win no larger share of the scheduler.
-	 */
-	ktw_workqueue = alloc_workqueue(KTW_DEVICE_NAME, WQ_UNBOUND | WQ_SYSFS,
-					min_t(int, num_online_cpus(), WQ_MAX_ACTIVE));
-	return ktw_workqueue ? 0 : -ENOMEM;
-}
-
-void ktw_drive_exit(void)
-{
-	destroy_workqueue(ktw_workqueue);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* A wheel's life as a file: open, release, signals and fdinfo. */
+/* A wheel's life as a file: open, release, O_ASYNC and fdinfo. */
 #include <linux/compat.h>
 #include <linux/module.h>
 #include <linux/seq_file.h>
@@ -10,28 +10,35 @@
 
 static atomic64_t last_wheel_id;
 
+/*
+ * This runs under misc_mtx, where reclaim in a full cgroup would hold up every misc device.
+ * So it charges no cgroup. It allocates little, and max_user_wheels bounds the total.
+ */
 static int ktw_open(struct inode *inode, struct file *file)
 {
+	struct ktw_account *account;
 	struct ktw_context *ctx;
-	struct ktw_user *user;
 
-	user = ktw_charge_wheel();
-	if (IS_ERR(user))
-		return PTR_ERR(user);
+	account = ktw_charge_wheel();
+	if (IS_ERR(account))
+		return PTR_ERR(account);
 
-	ctx = kzalloc(sizeof(*ctx), KTW_GFP_OPEN);
+	ctx = kzalloc(sizeof(*ctx), GFP_KERNEL);
 	if (!ctx) {
-		ktw_uncharge_wheel(user);
+		ktw_uncharge_wheel(account);
 		return -ENOMEM;
 	}
 
-	ctx->user = user;
+	ctx->account = account;
 	ctx->memory = sizeof(*ctx);
 	spin_lock_init(&ctx->lock);
 	mutex_init(&ctx->grow_lock);
 	mutex_init(&ctx->map_lock);
 	init_waitqueue_head(&ctx->readers);
-	ktw_wheel_init(&ctx->wheel);
+	init_waitqueue_head(&ctx->claimers);
+	ktw_budget_note_caller(&ctx->budget);
+	ktw_signals_init(&ctx->signals);
+	ktw_core_init(&ctx->wheel);
 	ctx->wheel.id = atomic64_inc_return(&last_wheel_id);
 	ctx->wheel.tick_ns = ktw_default_tick_ns();
 	ktw_drive_start(ctx);
@@ -49,30 +56,39 @@ static int ktw_open(struct inode *inode, struct file *file)
 static int ktw_release(struct inode *inode, struct file *file)
 {
 	struct ktw_context *ctx = file->private_data;
-	struct ktw_user *user = ctx->user;
+	struct ktw_account *account = ctx->account;
 
 	ktw_drive_stop(ctx);
+	ktw_free_targets(ctx);
 	ktw_free_table(ctx);
+	ktw_uncharge(account, KTW_TIMERS, ctx->reserved);
 	file->f_mapping = inode->i_mapping;
 	mutex_destroy(&ctx->map_lock);
 	mutex_destroy(&ctx->grow_lock);
 	kfree(ctx);
-	ktw_uncharge_wheel(user);
+	ktw_uncharge_wheel(account);
 	return 0;
 }
 
 static int ktw_fasync(int fd, struct file *file, int on)
 {
 	struct ktw_context *ctx = file->private_data;
+	int ret = fasync_helper(fd, file, on, &ctx->fasync);
 
-	return fasync_helper(fd, file, on, &ctx->fasync);
+	if (on) {
+		ktw_enter(ctx);
+		ktw_end_deferral(ctx);
+		ktw_leave(ctx);
+	}
+	return ret;
 }
 
 static void ktw_show_fdinfo(struct seq_file *seq, struct file *file)
 {
 	struct ktw_context *ctx = file->private_data;
-	const struct ktw_wheel *wheel = &ctx->wheel;
+	struct ktw_core *wheel = &ctx->wheel;
 	u32 pending = ktw_count_pending(ctx);
+	u64 now = ktw_now(ctx);
 
 	spin_lock_irq(&ctx->lock);
 	seq_printf(seq, "ktwheel-id:\t%llu\n", wheel->id);
@@ -82,17 +98,22 @@ static void ktw_show_fdinfo(struct seq_file *seq, struct file *file)
 	seq_printf(seq, "ktwheel-capacity:\t%u\n", wheel->capacity);
 	seq_printf(seq, "ktwheel-reserved:\t%u\n", ctx->reserved);
 	seq_printf(seq, "ktwheel-pending:\t%u\n", pending);
-	seq_printf(seq, "ktwheel-armed:\t%u\n",
-		   wheel->posting ? pending - min(pending, wheel->unread) : wheel->added);
+	seq_printf(seq, "ktwheel-armed:\t%u\n", pending - min(pending, wheel->unread));
 	seq_printf(seq, "ktwheel-unread:\t%u\n", wheel->unread);
 	seq_printf(seq, "ktwheel-fired:\t%llu\n", wheel->counters.fired);
 	seq_printf(seq, "ktwheel-refiled:\t%llu\n", wheel->counters.refiled);
 	seq_printf(seq, "ktwheel-cascaded:\t%llu\n", wheel->counters.cascaded);
 	seq_printf(seq, "ktwheel-interrupts:\t%llu\n", ctx->interrupts);
 	seq_printf(seq, "ktwheel-handovers:\t%llu\n", ctx->handovers);
-	seq_printf(seq, "ktwheel-cpu-us:\t%llu\n", div_u64(ctx->cpu_ns, NSEC_PER_USEC));
+	seq_printf(seq, "ktwheel-cpu-us:\t%llu\n", div_u64(ctx->budget.used_ns, NSEC_PER_USEC));
 	seq_printf(seq, "ktwheel-worst-late-ns:\t%llu\n", wheel->counters.worst_late_ns);
 	seq_printf(seq, "ktwheel-memory-bytes:\t%zu\n", ctx->memory);
+	seq_printf(seq, "ktwheel-oldest-unread-ns:\t%llu\n", ktw_core_oldest_unread_ns(wheel, now));
+	seq_printf(seq, "ktwheel-worst-read-ns:\t%llu\n", wheel->counters.worst_read_ns);
+	seq_printf(seq, "ktwheel-held-back-ns:\t%llu\n", ktw_held_back_ns(ctx, now));
+	seq_printf(seq, "ktwheel-targets:\t%u\n", ctx->signals.recipients);
+	seq_printf(seq, "ktwheel-account:\t%u\n",
+		   from_kuid_munged(seq_user_ns(seq), ctx->account->uid));
 	spin_unlock_irq(&ctx->lock);
 }
 

@@ -9,29 +9,35 @@
 
 static int submit(struct ktw_context *ctx, const struct ktw_request *requests, u32 count, u32 *done)
 {
+	struct ktw_core *wheel = &ctx->wheel;
 	u64 fired;
 	int ret;
 
 	ktw_enter(ctx);
-	fired = ctx->wheel.counters.fired;
-	ret = ktw_wheel_submit(&ctx->wheel, requests, count, done);
+	ktw_budget_note_caller(&ctx->budget);
+	fired = wheel->counters.fired;
+	ret = ktw_core_submit(wheel, requests, count, done);
 	/* A deadline in the past must be readable when the call returns. */
-	if (unlikely(ctx->wheel.counters.fired != fired))
-		ktw_settle(ctx);
+	if (unlikely(wheel->counters.fired != fired || wheel->collection.active))
+		ktw_catch_up(ctx);
 	ktw_leave(ctx);
 	return ret;
 }
 
-/* For an add that returned KTW_NEEDS_CHUNK: allocates the chunk and tries again. */
-static int grow_and_submit(struct ktw_context *ctx, const struct ktw_request *request)
+/* For a request that returned @ret: while that is KTW_NEEDS_*, allocates and tries again. */
+static int grow_and_submit(struct ktw_context *ctx, const struct ktw_request *request, int ret)
 {
 	u32 done;
-	int ret;
 
-	/* A trim can take the new chunk away before the add reaches it. */
-	do {
-		ret = ktw_reserve(ctx, request->index, 1) ?: submit(ctx, request, 1, &done);
-	} while (ret == KTW_NEEDS_CHUNK);
+	/* A trim can take the new chunk away before the request reaches it. */
+	while (ret > 0) {
+		if (ret == KTW_NEEDS_DETAILS)
+			ret = ktw_reserve_details(ctx, request->index);
+		else
+			ret = ktw_reserve(ctx, request->index, 1);
+		if (!ret)
+			ret = submit(ctx, request, 1, &done);
+	}
 	return ret;
 }
 
@@ -47,7 +53,7 @@ static int ioctl_request(struct ktw_context *ctx, u16 op, const void __user *arg
 		return -EINVAL;
 	request.op = op;
 	ret = submit(ctx, &request, 1, &done);
-	return ret == KTW_NEEDS_CHUNK ? grow_and_submit(ctx, &request) : ret;
+	return ret > 0 ? grow_and_submit(ctx, &request, ret) : ret;
 }
 
 /*
@@ -66,8 +72,7 @@ static u32 submit_staged(struct ktw_context *ctx, const struct ktw_request *requ
 		done += succeeded;
 		if (!ret)
 			break;
-		if (ret == KTW_NEEDS_CHUNK)
-			ret = grow_and_submit(ctx, &requests[done]);
+		ret = grow_and_submit(ctx, &requests[done], ret);
 		if (ret && put_user(ret, &results[done]))
 			break;
 		done++;
@@ -120,7 +125,7 @@ static int ioctl_query(struct ktw_context *ctx, void __user *arg)
 		return -EFAULT;
 
 	spin_lock_irq(&ctx->lock);
-	err = ktw_wheel_query(&ctx->wheel, &query);
+	err = ktw_core_query(&ctx->wheel, &query);
 	spin_unlock_irq(&ctx->lock);
 	if (err)
 		return err;
@@ -130,17 +135,17 @@ static int ioctl_query(struct ktw_context *ctx, void __user *arg)
 
 static int ioctl_kick(struct ktw_context *ctx, unsigned long arg)
 {
-	int err = 0;
+	if (arg || !(READ_ONCE(ctx->setup_flags) & KTW_SETUP_POSTS))
+		return -EINVAL;
 
 	ktw_enter(ctx);
-	if (arg || !ctx->wheel.posting) {
-		err = -EINVAL;
-	} else {
-		ktw_wheel_kick(&ctx->wheel);
-		ktw_settle(ctx);
-	}
+	ktw_budget_note_caller(&ctx->budget);
+	ktw_core_kick(&ctx->wheel);
+	ktw_catch_up(ctx);
+	if (!READ_ONCE(ctx->fasync))
+		ktw_core_defer_kicks(&ctx->wheel);
 	ktw_leave(ctx);
-	return err;
+	return 0;
 }
 
 static int ioctl_range(struct ktw_context *ctx, const void __user *arg,
@@ -157,7 +162,9 @@ static int ioctl_range(struct ktw_context *ctx, const void __user *arg,
 
 static bool are_valid_setup_flags(u64 flags)
 {
-	return !flags || (flags & ~(KTW_SETUP_ARRAY | KTW_SETUP_INDEXES)) == KTW_SETUP_POSTS;
+	const u64 need_posts = KTW_SETUP_ARRAY | KTW_SETUP_INDEXES | KTW_SETUP_NO_QUEUE;
+
+	return !flags || (flags & ~need_posts) == KTW_SETUP_POSTS;
 }
 
 static int ioctl_setup(struct ktw_context *ctx, const void __user *arg)
@@ -183,8 +190,7 @@ static int ioctl_setup(struct ktw_context *ctx, const void __user *arg)
 	if (ctx->in_use)
 		err = -EBUSY;
 	else
-		err = ktw_wheel_configure(&ctx->wheel, setup.tick_ns, setup.capacity,
-					  setup.flags & KTW_SETUP_POSTS);
+		err = ktw_core_configure(&ctx->wheel, setup.tick_ns, setup.capacity, setup.flags);
 	if (!err) {
 		ktw_set_clock(ctx, (clockid_t)setup.clock);
 		WRITE_ONCE(ctx->setup_flags, setup.flags);
@@ -198,6 +204,7 @@ static int ioctl_info(struct ktw_context *ctx, void __user *arg)
 {
 	struct ktw_info info = {
 		.features = KTW_FEATURE_POSTS | KTW_FEATURE_TRIM | KTW_FEATURE_SIGNAL |
+			    KTW_FEATURE_TARGETS | KTW_FEATURE_CLAIM |
 			    (KTW_HAS_SHARED_WORD ? KTW_FEATURE_SHARED_WORD : 0),
 	};
 
@@ -206,7 +213,7 @@ static int ioctl_info(struct ktw_context *ctx, void __user *arg)
 	info.capacity = ctx->wheel.capacity;
 	info.tick_ns = ctx->wheel.tick_ns;
 	info.now_ns = ctx->wheel.now;
-	info.next_wake_ns = ktw_wheel_next_read(&ctx->wheel);
+	info.next_wake_ns = ktw_core_next_read(&ctx->wheel);
 	ktw_leave(ctx);
 
 	return copy_to_user(arg, &info, sizeof(info)) ? -EFAULT : 0;
@@ -262,6 +269,10 @@ long ktw_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 		return ioctl_info(ctx, argp);
 	case KTW_IOC_STATUS:
 		return ioctl_status(ctx, argp);
+	case KTW_IOC_CLAIM:
+		return ktw_ioctl_claim(ctx, argp);
+	case KTW_IOC_TARGET:
+		return ktw_ioctl_target(ctx, argp);
 	default:
 		return -ENOTTY;
 	}

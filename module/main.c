@@ -14,28 +14,7 @@ static struct miscdevice ktw_device = {
 	.fops	= &ktw_fops,
 	.mode	= 0600,
 };
-
-static int __init ktw_init(void)
-{
-	int err;
-
-	err = ktw_drive_init();
-	if (err)
-		return err;
-
-	err = misc_register(&ktw_device);
-	if (err)
-		ktw_drive_exit();
-	return err;
-}
-module_init(ktw_init);
-
-static void __exit ktw_exit(void)
-{
-	misc_deregister(&ktw_device);
-	ktw_drive_exit();
-}
-module_exit(ktw_exit);
+module_misc_device(ktw_device);
 
 MODULE_DESCRIPTION("Hierarchical timing wheels for userspace");
 MODULE_VERSION(KTWHEEL_VERSION);

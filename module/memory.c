@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The timer table's memory: growing it, trimming it and freeing it. */
+/* The memory of one chunk of timers: allocating it, finding its pages and freeing it. */
 #include <linux/mm.h>
-#include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "compat.h"
@@ -13,6 +12,8 @@
 #define TAIL_PAGES	DIV_ROUND_UP(sizeof(struct ktw_segment) - TAIL_OFFSET, PAGE_SIZE)
 
 #define LINES_BYTES	(KTW_CHUNK_LINES * sizeof(struct ktw_line))
+#define LINKS_BYTES	(KTW_CHUNK_TIMERS * sizeof(struct ktw_link))
+#define DETAILS_BYTES	(KTW_CHUNK_TIMERS * sizeof(struct ktw_details))
 
 /* A leaf, and those pages of its segment's tail that a chunk has needed. */
 struct paged_leaf {
@@ -53,11 +54,10 @@ static size_t bounds_offset(u32 index)
 	return TAIL_OFFSET + index % KTW_SEGMENT_TIMERS / KTW_LINE_TIMERS * sizeof(u64);
 }
 
-/* Links and entries share one allocation, whose size kmalloc does not round up. */
-static size_t links_bytes(const struct ktw_context *ctx)
+/* Three pages, which kmalloc() would round up to four. */
+static struct ktw_details *allocate_details(void)
 {
-	return KTW_CHUNK_TIMERS *
-	       (sizeof(struct ktw_link) + (ctx->wheel.posting ? 0 : sizeof(struct ktw_entry)));
+	return alloc_pages_exact(DETAILS_BYTES, KTW_GFP | __GFP_ZERO);
 }
 
 static void *grow_by(struct growth *growth, size_t bytes, gfp_t flags)
@@ -78,27 +78,34 @@ static void *grow_by_page(struct growth *growth)
 	return page;
 }
 
-static void allocate_growth(struct ktw_context *ctx, u32 index, struct growth *growth)
+static void allocate_growth(struct ktw_context *ctx, u32 index, bool with_details,
+			    struct growth *growth)
 {
 	struct paged_leaf *leaf = find_leaf(ctx, index / KTW_SEGMENT_TIMERS);
 	unsigned int bounds_page = tail_page(bounds_offset(index));
-	bool posting = ctx->wheel.posting;
+	bool mappable = ctx->wheel.mappable;
 
 	if (!ctx->wheel.base) {
-		growth->failed = ktw_budget_prepare(ctx->user);
-		growth->base = grow_by(growth, ktw_wheel_base_size(&ctx->wheel), __GFP_ZERO);
-		growth->header = posting ? grow_by_page(growth) : NULL;
+		growth->base = grow_by(growth, ktw_core_base_size(&ctx->wheel), __GFP_ZERO);
+		growth->header = mappable ? grow_by_page(growth) : NULL;
 	}
 	if (!leaf) {
 		growth->leaf = grow_by(growth, sizeof(*leaf), __GFP_ZERO);
-		growth->posts_page = posting ? grow_by_page(growth) : NULL;
+		growth->posts_page = mappable ? grow_by_page(growth) : NULL;
 	}
-	if (posting && bounds_page != tail_page(POSTS_OFFSET) && !(leaf && leaf->tail[bounds_page]))
+	/* With large pages, the bounds share the page of the posts. */
+	if (!(leaf && leaf->tail[bounds_page]) &&
+	    !(growth->posts_page && bounds_page == tail_page(POSTS_OFFSET)))
 		growth->bounds_page = grow_by_page(growth);
 
 	growth->chunk.words = grow_by_page(growth);
 	growth->chunk.lines = grow_by(growth, LINES_BYTES, 0);
-	growth->chunk.links = grow_by(growth, links_bytes(ctx), 0);
+	growth->chunk.links = grow_by(growth, LINKS_BYTES, 0);
+	if (with_details && !growth->failed) {
+		growth->chunk.details = allocate_details();
+		growth->failed = !growth->chunk.details;
+		growth->bytes += DETAILS_BYTES;
+	}
 }
 
 static void install_growth(struct ktw_context *ctx, u32 index, struct growth *growth)
@@ -109,7 +116,7 @@ static void install_growth(struct ktw_context *ctx, u32 index, struct growth *gr
 	struct paged_leaf *leaf = growth->leaf;
 
 	if (growth->base)
-		ktw_wheel_set_base(&ctx->wheel, growth->base, growth->header);
+		ktw_core_set_base(&ctx->wheel, growth->base, growth->header);
 	if (leaf)
 		ctx->wheel.table.leaves[segment] = &leaf->leaf;
 	else
@@ -121,11 +128,8 @@ static void install_growth(struct ktw_context *ctx, u32 index, struct growth *gr
 	if (growth->bounds_page)
 		leaf->tail[tail_page(bounds)] = growth->bounds_page;
 
-	if (ctx->wheel.posting)
-		chunk->bounds = leaf->tail[tail_page(bounds)] + offset_in_page(bounds);
-	else
-		chunk->entries = (struct ktw_entry *)(chunk->links + KTW_CHUNK_TIMERS);
-	ktw_wheel_add_chunk(&ctx->wheel, index, chunk);
+	chunk->bounds = leaf->tail[tail_page(bounds)] + offset_in_page(bounds);
+	ktw_core_add_chunk(&ctx->wheel, index, chunk);
 
 	ctx->memory += growth->bytes;
 	ctx->reserved += KTW_CHUNK_TIMERS;
@@ -137,6 +141,8 @@ static void free_chunk(const struct ktw_chunk *chunk)
 	free_page((unsigned long)chunk->words);
 	kvfree(chunk->lines);
 	kvfree(chunk->links);
+	if (chunk->details)
+		free_pages_exact(chunk->details, DETAILS_BYTES);
 }
 
 /* Returns the number of bytes freed. */
@@ -153,13 +159,14 @@ static size_t free_leaf(struct paged_leaf *leaf)
 	return bytes;
 }
 
-static int add_chunk(struct ktw_context *ctx, u32 index)
+/* The caller has charged the account for the timers. */
+int ktw_add_chunk(struct ktw_context *ctx, u32 index, bool with_details)
 {
 	struct growth growth = {};
 
 	lockdep_assert_held(&ctx->grow_lock);
 
-	allocate_growth(ctx, index, &growth);
+	allocate_growth(ctx, index, with_details, &growth);
 	if (growth.failed) {
 		free_chunk(&growth.chunk);
 		free_page((unsigned long)growth.bounds_page);
@@ -176,57 +183,33 @@ static int add_chunk(struct ktw_context *ctx, u32 index)
 	return 0;
 }
 
-/* Charges for the whole range first, so that a range over the user's limit fails at once. */
-static int add_chunks(struct ktw_context *ctx, u32 start, u32 end)
+/* For a chunk that exists. */
+int ktw_add_details(struct ktw_context *ctx, u32 index)
 {
-	struct ktw_table *table = &ctx->wheel.table;
-	u32 index, missing = 0;
-	int err;
+	struct ktw_chunk *chunk = ktw_table_find(&ctx->wheel.table, index);
+	struct ktw_details *details;
 
-	for (index = start; index < end; index += KTW_CHUNK_TIMERS) {
-		if (!ktw_table_find(table, index))
-			missing += KTW_CHUNK_TIMERS;
-	}
-	if (!missing)
+	lockdep_assert_held(&ctx->grow_lock);
+
+	if (chunk->details)
 		return 0;
-	err = ktw_charge_timers(ctx->user, missing);
-	if (err)
-		return err;
+	details = allocate_details();
+	if (!details)
+		return -ENOMEM;
 
-	for (index = start; index < end; index += KTW_CHUNK_TIMERS) {
-		if (ktw_table_find(table, index))
-			continue;
-		err = fatal_signal_pending(current) ? -EINTR :
-		      add_chunk(ctx, array_index_nospec(index, ctx->wheel.capacity));
-		if (err) {
-			ktw_uncharge_timers(ctx->user, missing);
-			return err;
-		}
-		missing -= KTW_CHUNK_TIMERS;
-		cond_resched();
-	}
+	spin_lock_irq(&ctx->lock);
+	chunk->details = details;
+	ctx->memory += DETAILS_BYTES;
+	spin_unlock_irq(&ctx->lock);
 	return 0;
 }
 
-/* If memory runs out part of the way, the chunks before that point stay. */
-int ktw_reserve(struct ktw_context *ctx, u32 first, u32 count)
+/* Takes part of a struct ktw_segment out of every mapping of this wheel. */
+static void unmap(struct ktw_context *ctx, u32 segment, size_t offset, size_t length)
 {
-	int err = 0;
+	lockdep_assert_held(&ctx->map_lock);
 
-	if (mutex_lock_killable(&ctx->grow_lock))
-		return -EINTR;
-	if ((u64)first + count > ctx->wheel.capacity)
-		err = -ERANGE;
-	else if (count)
-		err = add_chunks(ctx, round_down(first, KTW_CHUNK_TIMERS), first + count);
-
-	if (!err && ktw_is_array(ctx) && first <= ctx->extent) {
-		spin_lock_irq(&ctx->lock);
-		ctx->extent = max(ctx->extent, first + count);
-		spin_unlock_irq(&ctx->lock);
-	}
-	mutex_unlock(&ctx->grow_lock);
-	return err;
+	unmap_mapping_range(&ctx->mapping, KTW_SEGMENT_OFFSET(segment) + offset, length, 1);
 }
 
 static void trim_leaf(struct ktw_context *ctx, u32 segment)
@@ -243,8 +226,7 @@ static void trim_leaf(struct ktw_context *ctx, u32 segment)
 	ctx->wheel.table.leaves[segment] = NULL;
 	spin_unlock_irq(&ctx->lock);
 
-	if (ctx->wheel.posting)
-		ktw_unmap(ctx, segment, TAIL_OFFSET, TAIL_PAGES * PAGE_SIZE);
+	unmap(ctx, segment, TAIL_OFFSET, TAIL_PAGES * PAGE_SIZE);
 	bytes = free_leaf(leaf);
 
 	spin_lock_irq(&ctx->lock);
@@ -252,63 +234,34 @@ static void trim_leaf(struct ktw_context *ctx, u32 segment)
 	spin_unlock_irq(&ctx->lock);
 }
 
-/* Removes the chunk from the table, then from every mapping, and only then frees it. */
-static void trim_chunk(struct ktw_context *ctx, u32 index)
+/*
+ * Frees the chunk that starts at @index, unless it has a pending timer: removes it from the
+ * table, then from every mapping, and only then frees it. The caller uncharges the account.
+ */
+void ktw_trim_chunk(struct ktw_context *ctx, u32 index)
 {
 	u32 segment = index / KTW_SEGMENT_TIMERS;
 	struct ktw_chunk chunk;
 	bool removed;
 
-	lockdep_assert_held(&ctx->map_lock);
+	lockdep_assert_held(&ctx->grow_lock);
 
+	mutex_lock(&ctx->map_lock);
 	spin_lock_irq(&ctx->lock);
-	removed = ktw_wheel_remove_chunk(&ctx->wheel, index, &chunk);
+	removed = ktw_core_remove_chunk(&ctx->wheel, index, &chunk);
 	if (removed) {
-		ctx->memory -= PAGE_SIZE + LINES_BYTES + links_bytes(ctx);
+		ctx->memory -= PAGE_SIZE + LINES_BYTES + LINKS_BYTES;
+		ctx->memory -= chunk.details ? DETAILS_BYTES : 0;
 		ctx->reserved -= KTW_CHUNK_TIMERS;
 	}
 	spin_unlock_irq(&ctx->lock);
-	if (!removed)
-		return;
 
-	ktw_unmap(ctx, segment, index % KTW_SEGMENT_TIMERS * sizeof(u64), PAGE_SIZE);
-	free_chunk(&chunk);
-	trim_leaf(ctx, segment);
-}
-
-static void trim_chunks(struct ktw_context *ctx, u32 start, u32 end)
-{
-	u32 index, before = ctx->reserved;
-
-	/* No index lies past the capacity, so a range that reaches it covers the last chunk. */
-	if (end < ctx->wheel.capacity)
-		end = round_down(end, KTW_CHUNK_TIMERS);
-	for (index = round_up(start, KTW_CHUNK_TIMERS); index < end; index += KTW_CHUNK_TIMERS) {
-		if (fatal_signal_pending(current))
-			break;
-		mutex_lock(&ctx->map_lock);
-		trim_chunk(ctx, array_index_nospec(index, ctx->wheel.capacity));
-		mutex_unlock(&ctx->map_lock);
-		cond_resched();
+	if (removed) {
+		unmap(ctx, segment, index % KTW_SEGMENT_TIMERS * sizeof(u64), PAGE_SIZE);
+		free_chunk(&chunk);
+		trim_leaf(ctx, segment);
 	}
-	ktw_uncharge_timers(ctx->user, before - ctx->reserved);
-}
-
-int ktw_trim(struct ktw_context *ctx, u32 first, u32 count)
-{
-	int err = 0;
-
-	if (mutex_lock_killable(&ctx->grow_lock))
-		return -EINTR;
-	/* Every holder of an array relies on the pages below its extent. */
-	if (ktw_is_array(ctx))
-		err = -EINVAL;
-	else if ((u64)first + count > ctx->wheel.capacity)
-		err = -ERANGE;
-	else
-		trim_chunks(ctx, first, first + count);
-	mutex_unlock(&ctx->grow_lock);
-	return err;
+	mutex_unlock(&ctx->map_lock);
 }
 
 void ktw_free_table(struct ktw_context *ctx)
@@ -327,7 +280,6 @@ void ktw_free_table(struct ktw_context *ctx)
 	}
 	free_page((unsigned long)ctx->wheel.header);
 	kvfree(ctx->wheel.base);
-	ktw_uncharge_timers(ctx->user, ctx->reserved);
 }
 
 /* The page that holds byte @offset of a struct ktw_segment, or NULL. */
@@ -342,22 +294,4 @@ void *ktw_find_page(struct ktw_context *ctx, u32 segment, size_t offset)
 	if (offset < TAIL_OFFSET)
 		return leaf->leaf.chunks[offset / PAGE_SIZE % KTW_LEAF_CHUNKS].words;
 	return leaf->tail[array_index_nospec(tail_page(offset), TAIL_PAGES)];
-}
-
-/* Exact, but for timers that change during the count. */
-u32 ktw_count_pending(struct ktw_context *ctx)
-{
-	u32 index = 0, pending = 0;
-	bool more = true;
-
-	while (more) {
-		spin_lock_irq(&ctx->lock);
-		pending += ktw_wheel_count_pending(&ctx->wheel, index);
-		index += find_leaf(ctx, index / KTW_SEGMENT_TIMERS) ? KTW_CHUNK_TIMERS :
-			 KTW_SEGMENT_TIMERS - index % KTW_SEGMENT_TIMERS;
-		more = index / KTW_SEGMENT_TIMERS < ctx->wheel.table.segments;
-		spin_unlock_irq(&ctx->lock);
-		cond_resched();
-	}
-	return pending;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Showing a wheel's shared pages to its processes: the words alone, or for a
- * posting wheel the header and the segments.
+ * Showing a wheel's header and segments to its processes, and sweeping up after one that
+ * goes away.
  *
  * Pages are mapped by frame number. So nothing can pin a page beyond a trim, and
  * no map count is needed, which kernels before 5.11 cannot keep for a page that is
@@ -15,35 +15,26 @@
 /* A fault also maps the pages that follow, since indexes tend to be used in order. */
 #define PAGES_PER_FAULT	16
 
-/* Where a segment starts in the file. */
-static u32 segment_offset(const struct ktw_context *ctx, u32 segment)
-{
-	if (ctx->wheel.posting)
-		return KTW_SEGMENT_OFFSET(segment);
-	return segment * sizeof_field(struct ktw_segment, words);
-}
+#define SEGMENT_STRIDE	(KTW_SEGMENT_OFFSET(1) - KTW_SEGMENT_OFFSET(0))
 
 static unsigned long mappable_pages(const struct ktw_context *ctx)
 {
-	u32 capacity = ctx->wheel.capacity;
-
-	if (ctx->wheel.posting)
-		return segment_offset(ctx, DIV_ROUND_UP(capacity, KTW_SEGMENT_TIMERS)) >>
-		       PAGE_SHIFT;
-	return DIV_ROUND_UP(capacity, KTW_CHUNK_TIMERS);
+	if (!ctx->wheel.mappable)
+		return 0;
+	return KTW_SEGMENT_OFFSET(DIV_ROUND_UP(ctx->wheel.capacity, KTW_SEGMENT_TIMERS)) >>
+	       PAGE_SHIFT;
 }
 
 static void *find_page(struct ktw_context *ctx, pgoff_t pgoff)
 {
-	u32 first = segment_offset(ctx, 0), stride = segment_offset(ctx, 1) - first;
-	u32 offset = pgoff << PAGE_SHIFT;
+	u32 offset = (pgoff << PAGE_SHIFT) - KTW_SEGMENT_OFFSET(0);
 	void *page = NULL;
 
 	spin_lock_irq(&ctx->lock);
-	if (!pgoff && ctx->wheel.posting)
+	if (!pgoff)
 		page = ctx->wheel.header;
-	else if (pgoff < mappable_pages(ctx) && offset >= first)
-		page = ktw_find_page(ctx, (offset - first) / stride, (offset - first) % stride);
+	else if (pgoff >= KTW_SEGMENT_OFFSET(0) >> PAGE_SHIFT && pgoff < mappable_pages(ctx))
+		page = ktw_find_page(ctx, offset / SEGMENT_STRIDE, offset % SEGMENT_STRIDE);
 	spin_unlock_irq(&ctx->lock);
 	return page;
 }
@@ -74,7 +65,41 @@ static vm_fault_t ktw_fault(struct vm_fault *vmf)
 	return result;
 }
 
+/* The first index whose word is at or after page @pgoff of the file. */
+static u32 first_index_from(pgoff_t pgoff)
+{
+	u32 offset = max_t(u32, pgoff << PAGE_SHIFT, KTW_SEGMENT_OFFSET(0)) - KTW_SEGMENT_OFFSET(0);
+
+	return offset / SEGMENT_STRIDE * KTW_SEGMENT_TIMERS +
+	       min_t(u32, offset % SEGMENT_STRIDE / sizeof(u64), KTW_SEGMENT_TIMERS);
+}
+
+/*
+ * A process that is killed between arming a word and posting it leaves a timer that the wheel
+ * does not know of. This runs after the process's last write, so it files every line that
+ * the process could reach. The task that unmaps does the work, and so pays for it.
+ */
+static void ktw_sweep(struct vm_area_struct *vma)
+{
+	struct ktw_context *ctx = vma->vm_file->private_data;
+	u32 index = first_index_from(vma->vm_pgoff);
+	u32 end = first_index_from(vma->vm_pgoff + vma_pages(vma));
+
+	/* Any other wheel has one holder, and goes with it. */
+	if (!ktw_is_array(ctx))
+		return;
+	for (; index < end; index += KTW_GROUP_TIMERS) {
+		ktw_enter(ctx);
+		index = max(index, ktw_table_next_chunk(&ctx->wheel.table, index));
+		if (index < end)
+			ktw_core_sweep(&ctx->wheel, index);
+		ktw_leave(ctx);
+		cond_resched();
+	}
+}
+
 static const struct vm_operations_struct ktw_vm_ops = {
+	.close = ktw_sweep,
 	.fault = ktw_fault,
 };
 
@@ -102,12 +127,4 @@ int ktw_mmap(struct file *file, struct vm_area_struct *vma)
 	vm_flags_set(vma, VM_PFNMAP | VM_DONTEXPAND | VM_DONTDUMP);
 	vma->vm_ops = &ktw_vm_ops;
 	return 0;
-}
-
-/* Takes part of a struct ktw_segment out of every mapping of this wheel. */
-void ktw_unmap(struct ktw_context *ctx, u32 segment, size_t offset, size_t length)
-{
-	lockdep_assert_held(&ctx->map_lock);
-
-	unmap_mapping_range(&ctx->mapping, segment_offset(ctx, segment) + offset, length, 1);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
  * Tracepoints. A change made through the shared word shows only as a ktwheel_refile,
- * which on a posting wheel gives the line's first index and earliest deadline.
+ * which gives the line's first index and earliest deadline.
  */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM ktwheel

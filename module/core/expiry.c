@@ -1,61 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Reading expiries. It takes two steps, so that a host whose copy to the reader
- * falls short consumes only what arrived.
+ * Reading and claiming expiries. A host peeks first and takes afterwards, so that if its
+ * copy to the reader falls short, it takes only what arrived.
  */
 #include "private.h"
 
-static u64 periods_elapsed(const struct ktw_wheel *wheel, const struct ktw_entry *entry)
+/* Does one batch of the wheel's work, unless @wanted expiries are waiting already. */
+void ktw_core_prepare_read(struct ktw_core *wheel, unsigned int wanted, int budget)
 {
-	return 1 + div64_u64(wheel->now - entry->deadline, entry->timeout);
+	ktw_core_end_deferral(wheel);
+	if (wheel->unread < wanted || !ktw_core_is_readable(wheel))
+		ktw_core_advance(wheel, budget);
 }
 
-static __always_inline struct ktw_expiry describe(const struct ktw_wheel *wheel,
-						  struct ktw_ref timer)
+static struct ktw_ref first_unread(struct ktw_core *wheel)
 {
-	struct ktw_expiry record = { .index = timer.index, .count = 1 };
-	const struct ktw_entry *entry;
-
-	if (wheel->posting) {
-		record.deadline_ns = ktw_word_deadline(ktw_word_load(ktw_ref_word(timer)));
-		return record;
-	}
-	entry = ktw_ref_entry(timer);
-	record.cookie = entry->cookie;
-	record.deadline_ns = entry->deadline;
-	if (unlikely(entry->periodic))
-		record.count = periods_elapsed(wheel, entry);
-	return record;
+	return ktw_table_get(&wheel->table, ktw_queue_link(wheel, KTW_QUEUE_HEAD)->next);
 }
 
-/* Describes up to @max readable expiries, oldest first, and changes nothing. */
-unsigned int ktw_wheel_peek(struct ktw_wheel *wheel, struct ktw_expiry *records, unsigned int max)
+/* Lists up to @max readable expiries, oldest first, and changes nothing. */
+unsigned int ktw_core_peek(struct ktw_core *wheel, u32 *indexes, unsigned int max)
 {
-	u32 node = ktw_queue_link(wheel, KTW_QUEUE_HEAD)->next;
 	struct ktw_ref timer;
 	unsigned int count;
+	u32 node;
 
-	if (node == KTW_QUEUE_GATE)
+	if (!ktw_core_is_readable(wheel))
 		return 0;
-	timer = ktw_table_get(&wheel->table, node);
-	for (count = 0; count < max && node != KTW_QUEUE_GATE; count++) {
-		timer = ktw_table_get_near(&wheel->table, node, timer);
-		records[count] = describe(wheel, timer);
-		node = ktw_ref_link(timer)->next;
-	}
-	return count;
-}
-
-unsigned int ktw_wheel_peek_indexes(struct ktw_wheel *wheel, u32 *indexes, unsigned int max)
-{
-	u32 node = ktw_queue_link(wheel, KTW_QUEUE_HEAD)->next;
-	struct ktw_ref timer;
-	unsigned int count;
-
-	if (node == KTW_QUEUE_GATE)
-		return 0;
-	timer = ktw_table_get(&wheel->table, node);
-	for (count = 0; count < max && node != KTW_QUEUE_GATE; count++) {
+	timer = first_unread(wheel);
+	for (count = 0, node = timer.index; count < max && node != KTW_QUEUE_GATE; count++) {
 		timer = ktw_table_get_near(&wheel->table, node, timer);
 		indexes[count] = node;
 		node = ktw_ref_link(timer)->next;
@@ -63,43 +36,104 @@ unsigned int ktw_wheel_peek_indexes(struct ktw_wheel *wheel, u32 *indexes, unsig
 	return count;
 }
 
-/* Counting from the old deadline keeps the phase, however late the reader is. */
-static noinline void rearm_periodic(struct ktw_wheel *wheel, struct ktw_ref timer)
+/* A process can write any deadline into a held word, so @deadline may be in the future. */
+static u64 periods_elapsed(const struct ktw_core *wheel, u64 deadline, u64 period)
 {
-	struct ktw_entry *entry = ktw_ref_entry(timer);
-	u64 deadline = entry->deadline;
-
-	deadline = ktw_time_clamp(deadline + periods_elapsed(wheel, entry) * entry->timeout);
-	entry->deadline = deadline;
-	ktw_word_store(ktw_ref_word(timer), ktw_word_make(KTW_STATE_HELD, deadline));
-	ktw_add_entry(wheel, timer, deadline);
+	return 1 + div64_u64(wheel->now - ktw_earlier(deadline, wheel->now), period);
 }
 
-/* Consumes the first @count expiries of a peek; no other call may come between. */
-void ktw_wheel_consume(struct ktw_wheel *wheel, unsigned int count)
+/* The record of an expiry that a peek has listed. */
+struct ktw_expiry ktw_core_describe(const struct ktw_core *wheel, u32 index)
 {
-	u32 node = ktw_queue_link(wheel, KTW_QUEUE_HEAD)->next;
-	bool posting = wheel->posting;
+	struct ktw_ref timer = ktw_table_get(&wheel->table, index);
+	const struct ktw_details *details = ktw_ref_details(timer);
+	u64 deadline = ktw_requested_deadline(details, ktw_word_load(ktw_ref_word(timer)));
+	bool periodic = details && details->periodic;
+
+	return (struct ktw_expiry) {
+		.index = index,
+		.cookie = details ? details->cookie : 0,
+		.deadline_ns = deadline,
+		.count = periodic ? periods_elapsed(wheel, deadline, details->timeout) : 1,
+	};
+}
+
+/* How long the oldest readable expiry has waited by @now; zero if there is none. */
+u64 ktw_core_oldest_unread_ns(struct ktw_core *wheel, u64 now)
+{
+	u64 deadline;
+
+	if (!ktw_core_is_readable(wheel))
+		return 0;
+	deadline = ktw_word_deadline(ktw_word_load(ktw_ref_word(first_unread(wheel))));
+	/* A timer that was set to a deadline long past has not been waiting since then. */
+	return now - ktw_earlier(ktw_later(deadline, wheel->unread_since), now);
+}
+
+/* @word must be armed, with a deadline after now. */
+static void arm_again(struct ktw_core *wheel, struct ktw_ref timer, u64 word)
+{
+	ktw_word_store(ktw_ref_word(timer), word);
+	ktw_file_by(wheel, ktw_line_of(timer), ktw_word_deadline(word));
+}
+
+/* Counting from the old deadline keeps the phase, however late the reader is. */
+static void start_next_period(struct ktw_core *wheel, struct ktw_ref timer,
+			      struct ktw_details *details)
+{
+	u64 deadline = ktw_requested_deadline(details, ktw_word_load(ktw_ref_word(timer)));
+	u64 period = details->timeout;
+
+	deadline = ktw_time_clamp(deadline + periods_elapsed(wheel, deadline, period) * period);
+	details->deadline = deadline;
+	arm_again(wheel, timer, ktw_word_make(KTW_STATE_ARMED, deadline));
+}
+
+/* A one-shot's word keeps its deadline, for a reader that took only the index. */
+static __always_inline void finish_read(struct ktw_core *wheel, struct ktw_ref timer)
+{
+	struct ktw_details *details = ktw_ref_details(timer);
+	u64 *word = ktw_ref_word(timer);
+
+	if (unlikely(details && details->periodic))
+		start_next_period(wheel, timer, details);
+	else
+		ktw_word_store(word, ktw_word_deadline(ktw_word_load(word)) | KTW_STATE_IDLE);
+}
+
+/* Takes the first @count expiries off the queue. @ticket is zero for a read. */
+static __always_inline void take(struct ktw_core *wheel, unsigned int count, u64 ticket)
+{
+	struct ktw_counters *counters = &wheel->counters;
 	struct ktw_ref timer;
+	u32 node;
 
 	if (!count)
 		return;
-	timer = ktw_table_get(&wheel->table, node);
+	counters->worst_read_ns =
+		ktw_later(counters->worst_read_ns, ktw_core_oldest_unread_ns(wheel, wheel->now));
+	timer = first_unread(wheel);
 	wheel->unread -= count;
-	while (count--) {
-		u64 *word;
-
+	for (node = timer.index; count; count--) {
 		timer = ktw_table_get_near(&wheel->table, node, timer);
-		word = ktw_ref_word(timer);
 		node = ktw_ref_link(timer)->next;
 		ktw_ref_line(timer)->unread &= ~ktw_ref_bit(timer);
-		/* A posting word keeps its deadline, for a reader that took only the index. */
-		if (likely(posting))
-			ktw_word_store(word, ktw_word_load(word) & ~KTW_WORD_STATE);
-		else if (ktw_ref_entry(timer)->periodic)
-			rearm_periodic(wheel, timer);
+		if (ticket)
+			arm_again(wheel, timer, ticket);
 		else
-			ktw_word_store(word, KTW_STATE_IDLE);
+			finish_read(wheel, timer);
 	}
 	ktw_queue_join(wheel, KTW_QUEUE_HEAD, node);
+}
+
+/* Consumes the first @count expiries of a peek; no call that changes the wheel may come between. */
+void ktw_core_consume(struct ktw_core *wheel, unsigned int count)
+{
+	take(wheel, count, 0);
+}
+
+/* The same, but each word goes straight from held to @ticket, which ktw_core_ticket() made. */
+void ktw_core_claim(struct ktw_core *wheel, unsigned int count, u64 ticket)
+{
+	take(wheel, count, ticket);
 }

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * A posting wheel, where every armed word is a timer: the next look, and collecting
- * the posts. words.c looks at the lines.
+ * The next look, and collecting the posts. look.c looks at the lines.
  *
- * Processes take no lock, so two races are settled by order alone. In each, both
+ * Processes take no lock, so three races are decided by order alone. In each, both
  * sides write, fence and read, and whichever is second sees the other's write.
  *
  *	process				wheel
@@ -14,11 +13,14 @@
  *	sets the posts, bottom up	publishes a later next look
  *	loads the next look		takes the posts, top down, and loads the words
  *
+ *	sets the posts			clears read_collects
+ *	loads read_collects		takes the posts
+ *
  * The wheel's fence is ktw_word_swap(). To publish an earlier bound or next look
  * needs no fence, since looking earlier also satisfies the old value.
  *
- * Nothing shared is trusted. Bounds and the next look are never read back, posts
- * for missing chunks are ignored, and no access is ever retried.
+ * Nothing shared is trusted. Bounds and the header's times are never read back,
+ * posts for missing chunks are ignored, and no access is ever retried.
  */
 #include "private.h"
 
@@ -27,7 +29,7 @@ static u64 take_bits(u64 *shared)
 	return ktw_word_load(shared) ? ktw_word_swap(shared, 0) : 0;
 }
 
-static bool take_next_segment(struct ktw_wheel *wheel)
+static bool take_next_segment(struct ktw_core *wheel)
 {
 	struct ktw_collection *collection = &wheel->collection;
 	struct ktw_leaf *leaf;
@@ -48,7 +50,7 @@ static bool take_next_segment(struct ktw_wheel *wheel)
 }
 
 /* Goes on with the active collection. */
-int ktw_collect(struct ktw_wheel *wheel, int budget)
+int ktw_collect(struct ktw_core *wheel, int budget)
 {
 	struct ktw_collection *collection = &wheel->collection;
 
@@ -69,7 +71,7 @@ int ktw_collect(struct ktw_wheel *wheel, int budget)
 }
 
 /* Until the collection ends, the cursor stays, so that each posted timer gets its own tick. */
-static void begin_collection(struct ktw_wheel *wheel, u64 due_before)
+static void begin_collection(struct ktw_core *wheel, u64 due_before)
 {
 	struct ktw_collection *collection = &wheel->collection;
 	u32 i;
@@ -91,25 +93,47 @@ static void begin_collection(struct ktw_wheel *wheel, u64 due_before)
  * Publishes the next look. If it moves later, the posts that rely on the old one
  * must be collected now: returns true if there are any.
  */
-bool ktw_promise_look(struct ktw_wheel *wheel, u64 tick)
+bool ktw_promise_look(struct ktw_core *wheel, u64 tick)
 {
 	bool later = tick > wheel->look_tick;
 
 	if (tick == wheel->look_tick)
 		return false;
 	wheel->look_tick = tick;
-	ktw_word_swap(&wheel->header->next_look_ns, ktw_wheel_tick_time(wheel, tick));
+	ktw_word_swap(&wheel->header->next_look_ns, ktw_core_tick_time(wheel, tick));
 	if (later)
 		begin_collection(wheel, ktw_end_of_cursor_tick(wheel));
 	return wheel->collection.active;
 }
 
-/* Takes the posts. The host then advances the wheel while it is unsettled. */
-void ktw_wheel_kick(struct ktw_wheel *wheel)
+/* Takes the posts. The host then advances the wheel while ktw_core_must_catch_up(). */
+void ktw_core_kick(struct ktw_core *wheel)
 {
 	/* When behind, the wheel cannot tell a deadline that was set late from one it missed. */
-	if (ktw_wheel_is_behind(wheel, wheel->now_tick))
+	if (ktw_core_is_behind(wheel, wheel->now_tick))
 		begin_collection(wheel, ktw_end_of_cursor_tick(wheel));
 	else
 		begin_collection(wheel, wheel->now + 1);
+}
+
+/*
+ * For the end of a kick. While an expiry is unread, the reader is sure to come, so further
+ * deadlines in the past can wait for it. Not if the host acts on each expiry as it happens.
+ */
+void ktw_core_defer_kicks(struct ktw_core *wheel)
+{
+	if (!wheel->header || !ktw_core_is_readable(wheel) || wheel->on_expiry)
+		return;
+	wheel->read_collects = true;
+	ktw_word_store(&wheel->header->read_collects, 1);
+}
+
+/* Kicks on behalf of the processes that were told not to. Comes before any expiry is taken. */
+void ktw_core_end_deferral(struct ktw_core *wheel)
+{
+	if (!wheel->read_collects)
+		return;
+	wheel->read_collects = false;
+	ktw_word_swap(&wheel->header->read_collects, 0);
+	ktw_core_kick(wheel);
 }

@@ -2,7 +2,7 @@
 /* Add, refresh, cancel and query. A request that fails changes nothing. */
 #include "private.h"
 
-static __always_inline int find_timer(struct ktw_wheel *wheel, u32 index, struct ktw_ref *timer)
+static __always_inline int find_timer(struct ktw_core *wheel, u32 index, struct ktw_ref *timer)
 {
 	if (index >= wheel->capacity)
 		return -ERANGE;
@@ -11,7 +11,7 @@ static __always_inline int find_timer(struct ktw_wheel *wheel, u32 index, struct
 	return timer->chunk ? 0 : -ENOENT;
 }
 
-static __always_inline int find_pending(struct ktw_wheel *wheel, u32 index, struct ktw_ref *timer,
+static __always_inline int find_pending(struct ktw_core *wheel, u32 index, struct ktw_ref *timer,
 					u64 *word)
 {
 	int err = find_timer(wheel, index, timer);
@@ -19,134 +19,163 @@ static __always_inline int find_pending(struct ktw_wheel *wheel, u32 index, stru
 	if (err)
 		return err;
 	*word = ktw_word_load(ktw_ref_word(*timer));
-	return ktw_is_pending(wheel, *timer, *word) ? 0 : -ENOENT;
+	return ktw_is_pending(*timer, *word) ? 0 : -ENOENT;
 }
 
-/* A posting wheel has no entries, so there one is made up from the word. */
-static struct ktw_entry entry_of(const struct ktw_wheel *wheel, struct ktw_ref timer, u64 word)
+static u64 started_word(const struct ktw_core *wheel, u64 deadline)
 {
-	if (wheel->posting)
-		return (struct ktw_entry) { .deadline = ktw_word_deadline(word) };
-	return *ktw_ref_entry(timer);
+	return ktw_word_make(deadline <= wheel->now ? KTW_STATE_HELD : KTW_STATE_ARMED, deadline);
 }
 
-static u64 started_word(const struct ktw_wheel *wheel, const struct ktw_entry *entry)
+/* For a timer whose word has just been given its started_word(). */
+static void start_timer(struct ktw_core *wheel, struct ktw_ref timer, u64 deadline)
 {
-	bool held = entry->periodic || entry->deadline <= wheel->now;
-
-	return ktw_word_make(held ? KTW_STATE_HELD : KTW_STATE_ARMED, entry->deadline);
-}
-
-static void start_timer(struct ktw_wheel *wheel, struct ktw_ref timer,
-			const struct ktw_entry *entry)
-{
-	u64 deadline = entry->deadline;
-
 	ktw_withdraw(wheel, timer);
-	if (!wheel->posting)
-		*ktw_ref_entry(timer) = *entry;
-
-	if (unlikely(deadline <= wheel->now)) {
-		ktw_drop_entry(wheel, timer);
-		ktw_expire_gated(wheel, timer, deadline);
-	} else if (wheel->posting) {
-		ktw_file_by(wheel, ktw_line_of(timer), ktw_word_round(deadline), true);
-	} else {
-		ktw_add_entry(wheel, timer, deadline);
+	if (likely(deadline > wheel->now)) {
+		ktw_file_by(wheel, ktw_line_of(timer), ktw_word_round(deadline));
+		return;
 	}
+	ktw_report_expiry(wheel, timer.index, deadline);
+	ktw_enqueue_gated(wheel, timer);
 }
 
-static struct ktw_entry entry_for_add(const struct ktw_wheel *wheel,
-				      const struct ktw_request *request)
+/* On a mappable wheel, an add that gives only a deadline is the same as a write to the word. */
+static bool add_has_details(const struct ktw_core *wheel, const struct ktw_request *request)
 {
-	u64 timeout = ktw_time_clamp(request->time_ns), deadline;
+	return !wheel->mappable || !(request->flags & KTW_ABSOLUTE) || request->cookie ||
+	       request->period_ns;
+}
 
-	if (request->flags & KTW_ABSOLUTE) {
-		deadline = timeout;
-		timeout = deadline > wheel->now ? deadline - wheel->now : 0;
-	} else {
-		deadline = ktw_time_add(wheel->now, timeout);
-	}
-	return (struct ktw_entry) {
+static struct ktw_details details_for_add(const struct ktw_core *wheel,
+					  const struct ktw_request *request, u64 deadline)
+{
+	u64 timeout = ktw_time_clamp(request->time_ns);
+
+	if (request->period_ns)
+		timeout = ktw_time_clamp(request->period_ns);
+	else if (request->flags & KTW_ABSOLUTE)
+		timeout = deadline - ktw_earlier(deadline, wheel->now);
+	return (struct ktw_details) {
 		.cookie = request->cookie,
-		.timeout = request->period_ns ? ktw_time_clamp(request->period_ns) : timeout,
+		.timeout = timeout,
+		.has_timeout = true,
 		.deadline = deadline,
 		.periodic = request->period_ns != 0,
 	};
 }
 
-static int submit_add(struct ktw_wheel *wheel, const struct ktw_request *request)
+static int submit_add(struct ktw_core *wheel, const struct ktw_request *request)
 {
-	struct ktw_entry entry = entry_for_add(wheel, request);
+	u64 deadline = ktw_time_add(request->flags & KTW_ABSOLUTE ? 0 : wheel->now,
+				    request->time_ns);
+	bool has_details = add_has_details(wheel, request);
+	struct ktw_details *details;
 	struct ktw_ref timer;
+	u64 word;
 	int err;
 
 	if (request->flags & ~(KTW_ABSOLUTE | KTW_REPLACE))
 		return -EINVAL;
-	if (wheel->posting && (request->cookie || request->period_ns))
-		return -EINVAL;
 	err = find_timer(wheel, request->index, &timer);
+	if (err == -ENOENT)
+		return has_details ? KTW_NEEDS_DETAILS : KTW_NEEDS_CHUNK;
 	if (err)
-		return err == -ENOENT ? KTW_NEEDS_CHUNK : err;
+		return err;
 
-	/* No compare-and-swap is needed if no value of the word could give -EEXIST. */
-	if ((request->flags & KTW_REPLACE) || !ktw_is_pending(wheel, timer, KTW_STATE_ARMED)) {
-		ktw_word_store(ktw_ref_word(timer), started_word(wheel, &entry));
-	} else {
-		u64 word = ktw_word_load(ktw_ref_word(timer));
+	word = ktw_word_load(ktw_ref_word(timer));
+	if (!(request->flags & KTW_REPLACE) && ktw_is_pending(timer, word))
+		return -EEXIST;
+	details = ktw_ref_details(timer);
+	if (has_details && !details)
+		return KTW_NEEDS_DETAILS;
+	if (request->flags & KTW_REPLACE)
+		ktw_word_store(ktw_ref_word(timer), started_word(wheel, deadline));
+	else if (!ktw_word_cas(ktw_ref_word(timer), word, started_word(wheel, deadline)))
+		return -EAGAIN;
 
-		if (ktw_is_pending(wheel, timer, word))
-			return -EEXIST;
-		if (!ktw_word_cas(ktw_ref_word(timer), word, started_word(wheel, &entry)))
-			return -EAGAIN;
-	}
-
-	trace_ktwheel_add(wheel->id, timer.index, entry.deadline);
-	start_timer(wheel, timer, &entry);
+	if (has_details)
+		*details = details_for_add(wheel, request, deadline);
+	else if (details)
+		*details = (struct ktw_details) {};
+	trace_ktwheel_add(wheel->id, timer.index, deadline);
+	start_timer(wheel, timer, deadline);
 	return 0;
 }
 
-static bool is_valid_refresh(const struct ktw_wheel *wheel, const struct ktw_request *request)
+static bool is_valid_refresh(const struct ktw_request *request)
 {
 	if (request->cookie || request->period_ns)
 		return false;
-	if (request->flags == KTW_ABSOLUTE)
-		return true;
-	if (wheel->posting)
-		return false;
-	return request->flags ? request->flags == KTW_NEW_TIMEOUT : !request->time_ns;
+	if (!request->flags)
+		return !request->time_ns;
+	return request->flags == KTW_ABSOLUTE || request->flags == KTW_NEW_TIMEOUT;
 }
 
-static noinline int submit_refresh(struct ktw_wheel *wheel, const struct ktw_request *request)
+static int submit_refresh(struct ktw_core *wheel, const struct ktw_request *request)
 {
-	u64 time = ktw_time_clamp(request->time_ns), word;
-	struct ktw_entry entry;
+	u64 time = ktw_time_clamp(request->time_ns), word, deadline;
+	struct ktw_details *details;
 	struct ktw_ref timer;
 	int err;
 
-	if (!is_valid_refresh(wheel, request))
+	if (!is_valid_refresh(request))
 		return -EINVAL;
 	err = find_pending(wheel, request->index, &timer, &word);
 	if (err)
 		return err;
 
-	entry = entry_of(wheel, timer, word);
-	if (request->flags & KTW_NEW_TIMEOUT)
-		entry.timeout = time;
-	if (entry.periodic && !entry.timeout)
-		return -EINVAL;
-	entry.deadline =
-		request->flags & KTW_ABSOLUTE ? time : ktw_time_add(wheel->now, entry.timeout);
-	if (!ktw_word_cas(ktw_ref_word(timer), word, started_word(wheel, &entry)))
+	details = ktw_ref_details(timer);
+	if (request->flags == KTW_NEW_TIMEOUT) {
+		if (!details)
+			return KTW_NEEDS_DETAILS;
+		if (details->periodic && !time)
+			return -EINVAL;
+	} else if (!request->flags) {
+		if (!details || !details->has_timeout)
+			return -EINVAL;
+		time = details->timeout;
+	}
+	deadline = request->flags == KTW_ABSOLUTE ? time : ktw_time_add(wheel->now, time);
+	if (!ktw_word_cas(ktw_ref_word(timer), word, started_word(wheel, deadline)))
 		return -EAGAIN;
 
-	trace_ktwheel_refresh(wheel->id, timer.index, entry.deadline);
-	start_timer(wheel, timer, &entry);
+	if (request->flags == KTW_NEW_TIMEOUT) {
+		details->timeout = time;
+		details->has_timeout = true;
+	}
+	if (details && details->has_timeout)
+		details->deadline = deadline;
+	trace_ktwheel_refresh(wheel->id, timer.index, deadline);
+	start_timer(wheel, timer, deadline);
 	return 0;
 }
 
-static noinline int submit_cancel(struct ktw_wheel *wheel, const struct ktw_request *request)
+/*
+ * Takes a line with no armed word out of its slot, so that an empty wheel does not wake. Only
+ * for a wheel that is not mappable: no process can be relying on the line's bound there.
+ */
+static void unfile_if_empty(struct ktw_core *wheel, struct ktw_ref line)
 {
+	const u64 *words = ktw_ref_word(line);
+	u64 states = 0;
+	unsigned int i;
+
+#pragma GCC unroll 8
+	for (i = 0; i < KTW_LINE_TIMERS; i++)
+		states |= words[i];
+	/* A held word passes for an armed one here. That only leaves the line to its look. */
+	if (ktw_word_state(states) != KTW_STATE_IDLE)
+		return;
+	ktw_unfile(wheel, ktw_ref_line(line));
+	if (!wheel->occupied_words) {
+		wheel->wake_tick = KTW_NO_TICK;
+		wheel->due_tick = KTW_NO_TICK;
+	}
+}
+
+static int submit_cancel(struct ktw_core *wheel, const struct ktw_request *request)
+{
+	struct ktw_details *details;
 	struct ktw_ref timer;
 	u64 word;
 	int err;
@@ -157,34 +186,47 @@ static noinline int submit_cancel(struct ktw_wheel *wheel, const struct ktw_requ
 	if (err)
 		return err;
 
-	/* If the process has just stopped the timer, the word still goes idle, with -ENOENT. */
+	/* If a process has just stopped the timer, the word still goes idle, with -ENOENT. */
 	word = ktw_word_swap(ktw_ref_word(timer), KTW_STATE_IDLE);
-	err = ktw_is_pending(wheel, timer, word) ? 0 : -ENOENT;
-	trace_ktwheel_cancel(wheel->id, timer.index, entry_of(wheel, timer, word).deadline);
+	if (!ktw_is_pending(timer, word))
+		return -ENOENT;
+	details = ktw_ref_details(timer);
+	trace_ktwheel_cancel(wheel->id, timer.index, ktw_requested_deadline(details, word));
+	if (details)
+		details->periodic = false;
 	ktw_withdraw(wheel, timer);
-	ktw_drop_entry(wheel, timer);
-	return err;
+	if (!wheel->mappable)
+		unfile_if_empty(wheel, ktw_line_of(timer));
+	return 0;
 }
 
-static int submit_request(struct ktw_wheel *wheel, const struct ktw_request *request)
+static int submit_request(struct ktw_core *wheel, const struct ktw_request *request)
 {
-	if (likely(request->op == KTW_OP_ADD))
+	switch (request->op) {
+	case KTW_OP_ADD:
 		return submit_add(wheel, request);
-	if (request->op == KTW_OP_REFRESH)
+	case KTW_OP_REFRESH:
 		return submit_refresh(wheel, request);
-	return request->op == KTW_OP_CANCEL ? submit_cancel(wheel, request) : -EINVAL;
+	case KTW_OP_CANCEL:
+		return submit_cancel(wheel, request);
+	default:
+		return -EINVAL;
+	}
 }
 
 /*
  * Runs requests in order until one does not succeed, and returns its -errno or
- * KTW_NEEDS_CHUNK; else 0. @done counts those that succeeded.
+ * KTW_NEEDS_*; else 0. @done counts those that succeeded.
  */
-int ktw_wheel_submit(struct ktw_wheel *wheel, const struct ktw_request *requests, u32 count,
-		     u32 *done)
+int ktw_core_submit(struct ktw_core *wheel, const struct ktw_request *requests, u32 count,
+		    u32 *done)
 {
 	const struct ktw_request *request;
 	int ret = 0;
 
+	/* A request may withdraw the expiry that the deferred posts were waiting with. */
+	if (unlikely(wheel->read_collects))
+		ktw_core_end_deferral(wheel);
 	for (request = requests; request < requests + count; request++) {
 		ret = submit_request(wheel, request);
 		if (ret)
@@ -195,9 +237,10 @@ int ktw_wheel_submit(struct ktw_wheel *wheel, const struct ktw_request *requests
 	return ret;
 }
 
-int ktw_wheel_query(struct ktw_wheel *wheel, struct ktw_query *query)
+int ktw_core_query(struct ktw_core *wheel, struct ktw_query *query)
 {
-	struct ktw_entry entry;
+	static const struct ktw_details none;
+	const struct ktw_details *details;
 	struct ktw_ref timer;
 	u64 word;
 	int err;
@@ -208,13 +251,11 @@ int ktw_wheel_query(struct ktw_wheel *wheel, struct ktw_query *query)
 	if (err)
 		return err;
 
-	entry = entry_of(wheel, timer, word);
-	query->flags = (entry.periodic ? KTW_QUERY_PERIODIC : 0) |
-		       (ktw_ref_line(timer)->unread & ktw_ref_bit(timer) ? KTW_QUERY_UNREAD : 0);
-	query->cookie = entry.cookie;
-	query->timeout_ns = entry.timeout;
-	query->deadline_ns = entry.deadline;
-	if (!query->flags && ktw_word_deadline(word) != ktw_word_round(entry.deadline))
-		query->deadline_ns = ktw_word_deadline(word);
+	details = ktw_ref_details(timer) ?: &none;
+	query->flags = (details->periodic ? KTW_QUERY_PERIODIC : 0) |
+		       (ktw_is_unread(timer) ? KTW_QUERY_UNREAD : 0);
+	query->cookie = details->cookie;
+	query->timeout_ns = details->timeout;
+	query->deadline_ns = ktw_requested_deadline(details, word);
 	return 0;
 }

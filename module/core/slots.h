@@ -5,7 +5,7 @@
 
 #include "wheel.h"
 
-static inline struct ktw_link *ktw_slot_link(struct ktw_wheel *wheel, u32 node)
+static inline struct ktw_link *ktw_slot_link(struct ktw_core *wheel, u32 node)
 {
 	if (node >= KTW_FIRST_HEAD)
 		return &wheel->base->slots[node - KTW_FIRST_HEAD];
@@ -13,7 +13,7 @@ static inline struct ktw_link *ktw_slot_link(struct ktw_wheel *wheel, u32 node)
 }
 
 /* Unlinks the lines between @prev and @next. If both are the head, marks the slot empty. */
-static inline void ktw_slot_join(struct ktw_wheel *wheel, u32 prev, u32 next)
+static inline void ktw_slot_join(struct ktw_core *wheel, u32 prev, u32 next)
 {
 	u32 list = prev - KTW_FIRST_HEAD;
 
@@ -45,7 +45,7 @@ static inline u64 ktw_slot_wake(unsigned int level, u64 slot)
 }
 
 /* Links a line on the lowest level that reaches @tick, which must not be before the cursor. */
-static __always_inline void ktw_slot_append(struct ktw_wheel *wheel, struct ktw_ref line, u64 tick)
+static __always_inline void ktw_slot_append(struct ktw_core *wheel, struct ktw_ref line, u64 tick)
 {
 	struct ktw_link *link = &ktw_ref_line(line)->link, *head;
 	u64 slot = tick, cursor = wheel->cursor;
@@ -76,7 +76,7 @@ static __always_inline void ktw_slot_append(struct ktw_wheel *wheel, struct ktw_
 	head->prev = line.index;
 }
 
-static inline void ktw_unfile(struct ktw_wheel *wheel, struct ktw_line *line)
+static inline void ktw_unfile(struct ktw_core *wheel, struct ktw_line *line)
 {
 	if (line->tick != KTW_NO_TICK)
 		ktw_slot_join(wheel, line->link.prev, line->link.next);
@@ -84,18 +84,28 @@ static inline void ktw_unfile(struct ktw_wheel *wheel, struct ktw_line *line)
 }
 
 /* The tick at which a rounded deadline is due. */
-static inline u64 ktw_due_tick(const struct ktw_wheel *wheel, u64 deadline)
+static inline u64 ktw_due_tick(const struct ktw_core *wheel, u64 deadline)
 {
 	return div_u64(deadline + wheel->tick_ns - 1, wheel->tick_ns);
 }
 
+/* The earliest deadline that is due in the cursor's tick. */
+static inline u64 ktw_start_of_cursor_tick(const struct ktw_core *wheel)
+{
+	return wheel->cursor ? (wheel->cursor - 1) * wheel->tick_ns + 1 : 0;
+}
+
+/* The earliest deadline that is due after the cursor's tick. */
+static inline u64 ktw_end_of_cursor_tick(const struct ktw_core *wheel)
+{
+	return wheel->cursor * wheel->tick_ns + 1;
+}
+
 /* For a line that is in no slot. */
-static __always_inline void ktw_file(struct ktw_wheel *wheel, struct ktw_ref line, u64 tick,
-				     bool posting)
+static __always_inline void ktw_file(struct ktw_core *wheel, struct ktw_ref line, u64 tick)
 {
 	ktw_ref_line(line)->tick = tick;
-	if (posting)
-		ktw_word_store(ktw_ref_bound(line), tick * wheel->tick_ns);
+	ktw_word_store(ktw_ref_bound(line), tick * wheel->tick_ns);
 	ktw_slot_append(wheel, line, tick);
 }
 
@@ -103,22 +113,21 @@ static __always_inline void ktw_file(struct ktw_wheel *wheel, struct ktw_ref lin
  * Files a line for the tick of @deadline, unless it is filed for that tick or an
  * earlier one. @deadline must be rounded, and not due before the cursor.
  */
-static __always_inline void ktw_file_by(struct ktw_wheel *wheel, struct ktw_ref line, u64 deadline,
-					bool posting)
+static __always_inline void ktw_file_by(struct ktw_core *wheel, struct ktw_ref line, u64 deadline)
 {
 	u64 tick = ktw_due_tick(wheel, deadline);
 
 	if (deadline >= KTW_NEVER || tick >= ktw_ref_line(line)->tick)
 		return;
 	ktw_unfile(wheel, ktw_ref_line(line));
-	ktw_file(wheel, line, tick, posting);
+	ktw_file(wheel, line, tick);
 }
 
 /*
  * Returns the line at @node and steps @node on, without unlinking the line. The caller
  * unlinks all that it took with one ktw_slot_join().
  */
-static inline struct ktw_ref ktw_slot_take(const struct ktw_wheel *wheel, u32 *node)
+static inline struct ktw_ref ktw_slot_take(const struct ktw_core *wheel, u32 *node)
 {
 	struct ktw_ref line = ktw_table_get(&wheel->table, *node);
 

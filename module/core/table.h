@@ -26,39 +26,37 @@ struct ktw_link {
 };
 
 /* Later than any tick of the clock. */
-#define KTW_NO_TICK		((1ULL << 48) - 1)
+#define KTW_NO_TICK		((1ULL << 56) - 1)
 
-/* Eight neighbouring timers, which the wheel files as one. The masks have a bit for each. */
+/* Eight neighbouring timers, which the wheel files as one. */
 struct ktw_line {
 	struct ktw_link link;	/* in its slot */
-	u64 unread : 8;		/* expired, and in the queue */
-	u64 added : 8;		/* plain wheel only: started, and not yet expired */
-	u64 tick : 48;		/* when the line is to be looked at, or KTW_NO_TICK */
+	u64 unread : 8;		/* a bit for each timer that has expired, and is in the queue */
+	u64 tick : 56;		/* when the line is to be looked at, or KTW_NO_TICK */
 };
 
-/* What a wheel that does not post keeps for a timer, beside its word. */
-struct ktw_entry {
+/* What requests record about a timer, beside its word. All zero if they recorded nothing. */
+struct ktw_details {
 	u64 cookie;
-	u64 timeout;
-	u64 deadline : 63;	/* as last filed; the word may hold a later one */
+	u64 timeout : 63;	/* for a periodic timer, the period */
+	u64 has_timeout : 1;
+	u64 deadline : 63;	/* not rounded; stale if a process has rewritten the word */
 	u64 periodic : 1;
 };
 
-/* The host supplies the memory, of which only the words must be zeroed. */
+/* The host supplies the memory, of which only the words and the details must be zeroed. */
 struct ktw_chunk {
 	u64 *words;			/* shared */
+	u64 *bounds;			/* shared */
 	struct ktw_line *lines;
 	struct ktw_link *links;		/* of each timer, while it is unread */
-	union {
-		u64 *bounds;		/* if the wheel posts; shared */
-		struct ktw_entry *entries;	/* if not */
-	};
+	struct ktw_details *details;	/* NULL until a request needs them */
 };
 
 /* The host supplies it zeroed. */
 struct ktw_leaf {
 	struct ktw_chunk chunks[KTW_LEAF_CHUNKS];
-	struct ktw_posts *posts;	/* if the wheel posts; shared */
+	struct ktw_posts *posts;	/* shared; NULL unless the wheel is mapped */
 };
 
 struct ktw_table {
@@ -91,6 +89,21 @@ static inline struct ktw_chunk *ktw_table_find(const struct ktw_table *table, u3
 	return chunk->words ? chunk : NULL;
 }
 
+/* The start of the first chunk that exists, from that of @index on; else KTW_CAPACITY_MAX. */
+static inline u32 ktw_table_next_chunk(const struct ktw_table *table, u32 index)
+{
+	index -= index % KTW_CHUNK_TIMERS;
+	while (index / KTW_SEGMENT_TIMERS < table->segments) {
+		if (ktw_table_find(table, index))
+			return index;
+		if (ktw_table_find_leaf(table, index / KTW_SEGMENT_TIMERS))
+			index += KTW_CHUNK_TIMERS;
+		else
+			index += KTW_SEGMENT_TIMERS - index % KTW_SEGMENT_TIMERS;
+	}
+	return KTW_CAPACITY_MAX;
+}
+
 /* For an index whose leaf is known to exist. */
 static inline struct ktw_ref ktw_table_get(const struct ktw_table *table, u32 index)
 {
@@ -118,9 +131,12 @@ static inline struct ktw_link *ktw_ref_link(struct ktw_ref ref)
 	return &ref.chunk->links[ref.index % KTW_CHUNK_TIMERS];
 }
 
-static inline struct ktw_entry *ktw_ref_entry(struct ktw_ref ref)
+/* NULL if the chunk has no details. */
+static inline struct ktw_details *ktw_ref_details(struct ktw_ref ref)
 {
-	return &ref.chunk->entries[ref.index % KTW_CHUNK_TIMERS];
+	struct ktw_details *details = ref.chunk->details;
+
+	return details ? &details[ref.index % KTW_CHUNK_TIMERS] : NULL;
 }
 
 static inline struct ktw_line *ktw_ref_line(struct ktw_ref ref)
@@ -133,7 +149,7 @@ static inline u64 *ktw_ref_bound(struct ktw_ref ref)
 	return &ref.chunk->bounds[ref.index % KTW_CHUNK_TIMERS / KTW_LINE_TIMERS];
 }
 
-/* The timer's bit in the masks of its line. */
+/* The timer's bit in the unread mask of its line. */
 static inline unsigned int ktw_ref_bit(struct ktw_ref ref)
 {
 	return 1U << ref.index % KTW_LINE_TIMERS;

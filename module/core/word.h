@@ -11,6 +11,11 @@ static inline u64 ktw_earlier(u64 a, u64 b)
 	return a < b ? a : b;
 }
 
+static inline u64 ktw_later(u64 a, u64 b)
+{
+	return a > b ? a : b;
+}
+
 static inline u64 ktw_time_clamp(u64 ns)
 {
 	return ktw_earlier(ns, KTW_NEVER);

@@ -8,7 +8,6 @@
 
 struct census {
 	u32 filed;
-	u32 added;
 	u32 unread;
 };
 
@@ -28,14 +27,13 @@ static void count_leaf(const struct ktw_leaf *leaf, struct census *census)
 	for (chunk = leaf->chunks; chunk < leaf->chunks + KTW_LEAF_CHUNKS; chunk++) {
 		for (i = 0; chunk->words && i < KTW_CHUNK_LINES; i++) {
 			census->filed += chunk->lines[i].tick != KTW_NO_TICK;
-			census->added += hweight8(chunk->lines[i].added);
-			census->unread += hweight8(chunk->lines[i].unread);
+			census->unread += __builtin_popcount(chunk->lines[i].unread);
 		}
 	}
 }
 
 /* Returns how many lines the slot holds. */
-static u32 audit_slot(struct ktw_wheel *wheel, u32 list)
+static u32 audit_slot(struct ktw_core *wheel, u32 list)
 {
 	u32 head = KTW_FIRST_HEAD + list, prev = head, node, count = 0;
 	unsigned int level = list / KTW_LEVEL_SLOTS, shift = level * KTW_LEVEL_SHIFT;
@@ -56,7 +54,7 @@ static u32 audit_slot(struct ktw_wheel *wheel, u32 list)
 }
 
 /* Returns how many timers the queue holds. */
-static u32 audit_queue(struct ktw_wheel *wheel)
+static u32 audit_queue(struct ktw_core *wheel)
 {
 	u32 prev = KTW_QUEUE_HEAD, node, count = 0, gates = 0;
 
@@ -75,7 +73,7 @@ static u32 audit_queue(struct ktw_wheel *wheel)
 	return count;
 }
 
-void audit_wheel(struct ktw_wheel *wheel)
+void audit_wheel(struct ktw_core *wheel)
 {
 	struct census census = {};
 	u32 i, filed = 0;
@@ -89,6 +87,6 @@ void audit_wheel(struct ktw_wheel *wheel)
 		for (bits = wheel->occupied[i]; bits; bits &= bits - 1)
 			filed += audit_slot(wheel, i * 64 + ktw_lowest_bit(bits));
 	}
-	REQUIRE(filed == census.filed && wheel->added == census.added);
+	REQUIRE(filed == census.filed);
 	REQUIRE(wheel->unread == census.unread && audit_queue(wheel) == census.unread);
 }

@@ -55,9 +55,9 @@ static void interleave(u64 *target)
 	}
 }
 
-static struct ktw_wheel *prepare(const struct scene *scene)
+static struct ktw_core *prepare(const struct scene *scene)
 {
-	struct ktw_wheel *wheel = host_new(MSEC, 0, true);
+	struct ktw_core *wheel = host_new(MSEC, 0, true);
 	struct poster other;
 
 	poster_set(wheel, ELSEWHERE, NEXT);
@@ -69,11 +69,11 @@ static struct ktw_wheel *prepare(const struct scene *scene)
 		poster_set(wheel, ELSEWHERE + KTW_LINE_TIMERS, NOW);
 	other = poster_begin(wheel, 2, NEXT + 20 * MSEC);
 	poster_run_through(&other, scene->death);
-	ktw_wheel_set_time(wheel, NOW);
+	ktw_core_enter(wheel, NOW);
 	return wheel;
 }
 
-static void operate(struct ktw_wheel *wheel, const struct scene *scene)
+static void operate(struct ktw_core *wheel, const struct scene *scene)
 {
 	struct poster neighbour = poster_begin(wheel, 1, NOW + 2 * MSEC);
 
@@ -81,11 +81,11 @@ static void operate(struct ktw_wheel *wheel, const struct scene *scene)
 		poster_run_through(&neighbour, POSTER_LOADS_NEXT_LOOK);
 	before_word_access = interleave;
 	if (scene->operation == COLLECTS_LINE)
-		ktw_wheel_kick(wheel);
+		ktw_core_kick(wheel);
 	if (scene->operation == ADDS_NEIGHBOUR)
 		host_add_at(wheel, neighbour.index, neighbour.deadline);
-	while (ktw_wheel_has_work(wheel)) {
-		ktw_wheel_advance(wheel, scene->budget);
+	while (ktw_core_has_work(wheel)) {
+		ktw_core_advance(wheel, scene->budget);
 		/* The host drops its lock here, so the poster's call can come in. */
 		if (poster.step >= POSTER_KICKS && poster_goes_first())
 			poster_step(&poster);
@@ -96,7 +96,7 @@ static void operate(struct ktw_wheel *wheel, const struct scene *scene)
 static bool fires_once_on_time(const struct scene *scene)
 {
 	u64 due = scene->deadline <= NOW ? NOW : due_time(scene->deadline, MSEC);
-	struct ktw_wheel *wheel = prepare(scene);
+	struct ktw_core *wheel = prepare(scene);
 	unsigned int fired = 0, on_time = 0;
 	struct ktw_expiry record;
 

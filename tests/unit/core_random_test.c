@@ -12,16 +12,16 @@ FIXTURE(core) {
 
 FIXTURE_VARIANT(core) {
 	u64 tick_ns;
-	bool posting;
+	bool mappable;
 };
 
 FIXTURE_VARIANT_ADD(core, smallest_tick) { KTW_TICK_MIN_NS };
 FIXTURE_VARIANT_ADD(core, odd_tick) { 333331 };
 FIXTURE_VARIANT_ADD(core, default_tick) { KTW_TICK_DEFAULT_NS };
 FIXTURE_VARIANT_ADD(core, largest_tick) { KTW_TICK_MAX_NS };
-FIXTURE_VARIANT_ADD(core, posting_smallest_tick) { KTW_TICK_MIN_NS, true };
-FIXTURE_VARIANT_ADD(core, posting_odd_tick) { 333331, true };
-FIXTURE_VARIANT_ADD(core, posting_largest_tick) { KTW_TICK_MAX_NS, true };
+FIXTURE_VARIANT_ADD(core, mapped_smallest_tick) { KTW_TICK_MIN_NS, true };
+FIXTURE_VARIANT_ADD(core, mapped_odd_tick) { 333331, true };
+FIXTURE_VARIANT_ADD(core, mapped_largest_tick) { KTW_TICK_MAX_NS, true };
 
 static u64 draw_seeded(void *seed, unsigned int bytes)
 {
@@ -36,7 +36,7 @@ FIXTURE_SETUP(core)
 
 	self->seed[1] = seed ? strtoul(seed, NULL, 0) : 1;
 	self->model = (struct model) {
-		.wheel = host_new(variant->tick_ns, 0, variant->posting),
+		.wheel = host_new(variant->tick_ns, 0, variant->mappable),
 		.draw = draw_seeded,
 		.source = self->seed,
 	};
@@ -57,10 +57,12 @@ static void run(struct __test_metadata *_metadata, struct model *model, unsigned
 
 	/* The run has to have been worth something. */
 	EXPECT_GT(model->delivered, 1000);
-	EXPECT_GT(model->word_writes, 1000);
+	EXPECT_GT(model->claims, 100);
 	EXPECT_GT(model->wheel->counters.refiled, 20);
 	EXPECT_GT(model->trims, 100);
-	if (model->wheel->posting) {
+	if (model->wheel->mappable) {
+		EXPECT_GT(model->word_writes, 1000);
+		EXPECT_GT(model->sweeps, 10);
 		EXPECT_GT(model->kicks, 100);
 		EXPECT_GT(model->deaths, 100);
 	}
@@ -75,13 +77,15 @@ TEST_F(core, agrees_with_a_sorted_list_over_years)
 {
 	run(_metadata, &self->model, 52);
 	EXPECT_GT(self->model.now, 10 * YEAR);
-	EXPECT_GT(self->model.wheel->counters.cascaded, 100);
+	/* At the smallest tick a cascade is a look, and counts as one. */
+	if (variant->tick_ns > KTW_TICK_MIN_NS)
+		EXPECT_GT(self->model.wheel->counters.cascaded, 100);
 }
 
 TEST_F(core, agrees_with_a_sorted_list_up_to_the_end_of_the_clock)
 {
 	self->model.now = KTW_NEVER - 20 * YEAR;
-	ktw_wheel_set_time(self->model.wheel, self->model.now);
+	ktw_core_enter(self->model.wheel, self->model.now);
 	run(_metadata, &self->model, 53);
 	EXPECT_EQ(self->model.now, KTW_NEVER - 1);
 }

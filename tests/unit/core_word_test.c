@@ -4,8 +4,8 @@
  * compare-and-swap; each is placed before each of the core's accesses in turn.
  * The outcome has to be that of running the two sides one after the other.
  */
-#include "host.h"
 #include "kselftest_harness.h"
+#include "poster.h"
 
 #define FILED		(2000 * MSEC)
 #define EARLY_LOOK	(1500 * MSEC)
@@ -26,7 +26,7 @@ struct outcome {
 };
 
 static struct {
-	u64 *word, seen, limit;
+	u64 *word, seen;
 	enum write write;
 	int step, load_at, swap_at;
 	bool written;
@@ -36,6 +36,8 @@ static void process_step(u64 *target)
 {
 	u64 next;
 
+	if (target && target != process.word)
+		return;
 	if (process.step == process.load_at)
 		process.seen = *process.word;
 	if (process.step++ != process.swap_at)
@@ -44,16 +46,15 @@ static void process_step(u64 *target)
 	if (process.write == STOP)
 		next = word_stopped(process.seen);
 	else
-		next = word_armed(process.seen, process.write == LATER ? 9 * SEC : FILED,
-				  process.limit);
+		next = word_armed(process.seen, process.write == LATER ? 9 * SEC : FILED);
 	process.written = next != process.seen && *process.word == process.seen;
 	if (process.written)
 		*process.word = next;
 }
 
-static struct ktw_wheel *prepare(enum start start, enum operation operation)
+static struct ktw_core *prepare(enum start start, enum operation operation)
 {
-	struct ktw_wheel *wheel = host_new(MSEC, 0, false);
+	struct ktw_core *wheel = host_new(MSEC, 0, true);
 	u64 *word;
 
 	host_add_at(wheel, 0, FILED);
@@ -64,13 +65,13 @@ static struct ktw_wheel *prepare(enum start start, enum operation operation)
 	}
 	word = host_word(wheel, 0);
 	if (start == ARMED_LATER || start == STOPPED_LATER)
-		*word = word_armed(*word, PUSHED, FILED);
+		*word = word_armed(*word, PUSHED);
 	if (start == STOPPED || start == STOPPED_LATER)
 		*word = word_stopped(*word);
 	return wheel;
 }
 
-static int operate(struct ktw_wheel *wheel, enum operation operation)
+static int operate(struct ktw_core *wheel, enum operation operation)
 {
 	static const struct ktw_request requests[] = {
 		[ADD] = { .op = KTW_OP_ADD, .flags = KTW_ABSOLUTE, .time_ns = SEC },
@@ -89,12 +90,12 @@ static int operate(struct ktw_wheel *wheel, enum operation operation)
 static struct outcome race(struct __test_metadata *_metadata, enum start start, enum write write,
 			   enum operation operation, int load_at, int swap_at)
 {
-	struct ktw_wheel *wheel = prepare(start, operation);
+	struct ktw_core *wheel = prepare(start, operation);
 	struct outcome outcome = {};
 	struct ktw_expiry record;
 
 	process = (typeof(process)) {
-		.word = host_word(wheel, 0), .limit = FILED, .write = write,
+		.word = host_word(wheel, 0), .write = write,
 		.load_at = load_at, .swap_at = swap_at,
 	};
 	before_word_access = process_step;
@@ -106,15 +107,21 @@ static struct outcome race(struct __test_metadata *_metadata, enum start start, 
 		process_step(NULL);
 
 	outcome.written = process.written;
-	outcome.lost = outcome.result == -EAGAIN || ktw_wheel_next_wake(wheel) == wheel->now + MSEC;
+	outcome.lost = outcome.result == -EAGAIN || ktw_core_next_wake(wheel) == wheel->now + MSEC;
+	/* The rest of a set, which core_post_race_test.c interleaves. */
+	if (process.written && write != STOP) {
+		struct poster rest = poster_begin(wheel, 0, write == LATER ? 9 * SEC : FILED);
+
+		rest.step = POSTER_LOADS_BOUND;
+		poster_finish(&rest);
+	}
 	if (host_next_expiry(wheel, &record)) {
 		ASSERT_GE(wheel->now, record.deadline_ns);
 		outcome.deadline = record.deadline_ns;
 		outcome.late = wheel->now - record.deadline_ns;
 	}
 	ASSERT_FALSE(host_next_expiry(wheel, &record));
-	ASSERT_EQ(0, wheel->added);
-	ASSERT_EQ(KTW_STATE_IDLE, *process.word & KTW_WORD_STATE);
+	ASSERT_EQ(0, ktw_core_count_pending(wheel, 0));
 	host_free(wheel);
 	return outcome;
 }
@@ -162,77 +169,35 @@ TEST(every_interleaving_has_one_winner)
 			for (write = 0; write < WRITES; write++)
 				losses += try_interleavings(_metadata, start, write, operation);
 		}
-		EXPECT_EQ(operation != REPLACE && operation != CANCEL, losses > 0);
+		EXPECT_EQ(operation == FALLS_DUE || operation == ADD || operation == REFRESH,
+			  losses > 0);
 	}
 }
 
 TEST(the_winner_decides_what_fires)
 {
-	EXPECT_EQ(9 * SEC, race(_metadata, ARMED, LATER, FALLS_DUE, 0, 1).deadline);
-	EXPECT_EQ(FILED, race(_metadata, ARMED, LATER, FALLS_DUE, 0, 2).deadline);
-	EXPECT_EQ(0, race(_metadata, ARMED, STOP, FALLS_DUE, 0, 1).deadline);
-	EXPECT_EQ(FILED, race(_metadata, ARMED, STOP, FALLS_DUE, 0, 2).deadline);
-	EXPECT_EQ(9 * SEC, race(_metadata, STOPPED, LATER, LOOKS_EARLY, 0, 1).deadline);
-	EXPECT_EQ(0, race(_metadata, STOPPED, LATER, LOOKS_EARLY, 0, 2).deadline);
-	EXPECT_EQ(FILED, race(_metadata, ARMED_LATER, EARLIER, LOOKS_EARLY, 0, 1).deadline);
-	EXPECT_EQ(PUSHED, race(_metadata, ARMED_LATER, EARLIER, LOOKS_EARLY, 0, 2).deadline);
-}
-
-static void always_interfere(u64 *target)
-{
-	process.step++;
-	*process.word += 4;
-}
-
-TEST(a_word_that_never_rests_costs_one_look_a_tick)
-{
-	struct ktw_wheel *wheel = prepare(ARMED, FALLS_DUE);
-	u64 tick;
-
-	process.word = host_word(wheel, 0);
-	before_word_access = always_interfere;
-	for (tick = 0; tick < 100; tick++)
-		host_run_to(wheel, FILED + tick * MSEC);
-	EXPECT_EQ(1, wheel->added);
-	EXPECT_EQ(200, process.step);
-	host_free(wheel);
+	/* A look loads the word twice, and its third access is the compare-and-swap. */
+	EXPECT_EQ(9 * SEC, race(_metadata, ARMED, LATER, FALLS_DUE, 0, 2).deadline);
+	EXPECT_EQ(FILED, race(_metadata, ARMED, LATER, FALLS_DUE, 0, 3).deadline);
+	EXPECT_EQ(0, race(_metadata, ARMED, STOP, FALLS_DUE, 0, 2).deadline);
+	EXPECT_EQ(FILED, race(_metadata, ARMED, STOP, FALLS_DUE, 0, 3).deadline);
 }
 
 TEST(an_impossible_word_counts_as_stopped)
 {
-	static const u64 words[] = { 0, FILED | KTW_STATE_HELD, KTW_WORD_MOVED, ~0ULL };
+	static const u64 words[] = { 0, FILED | KTW_STATE_HELD, 1ULL << 63, ~0ULL };
 	unsigned int i;
 
 	for (i = 0; i < ARRAY_SIZE(words); i++) {
-		struct ktw_wheel *wheel = prepare(ARMED, LOOKS_EARLY);
+		struct ktw_core *wheel = prepare(ARMED, LOOKS_EARLY);
 		struct ktw_expiry record;
 
 		*host_word(wheel, 0) = words[i];
 		EXPECT_EQ(-ENOENT, operate(wheel, REFRESH));
 		EXPECT_FALSE(host_next_expiry(wheel, &record));
-		EXPECT_EQ(0, wheel->added);
-
-		/* Nor can a word bring an idle timer to life. */
-		*host_word(wheel, 0) = PUSHED | KTW_STATE_ARMED;
-		EXPECT_EQ(-ENOENT, operate(wheel, CANCEL));
 		EXPECT_EQ(0, operate(wheel, ADD));
 		host_free(wheel);
 	}
-}
-
-TEST(only_a_changed_deadline_sets_moved_and_an_ioctl_clears_it)
-{
-	struct ktw_wheel *wheel = prepare(ARMED, LOOKS_EARLY);
-	u64 *word = host_word(wheel, 0);
-
-	host_run_to(wheel, EARLY_LOOK);
-	EXPECT_EQ(FILED | KTW_STATE_ARMED, *word);
-	*word = PUSHED | KTW_STATE_ARMED;
-	host_run_to(wheel, FILED);
-	EXPECT_EQ(KTW_WORD_MOVED | PUSHED | KTW_STATE_ARMED, *word);
-	EXPECT_EQ(0, operate(wheel, REPLACE));
-	EXPECT_EQ((FILED + SEC) | KTW_STATE_ARMED, *word);
-	host_free(wheel);
 }
 
 TEST_HARNESS_MAIN

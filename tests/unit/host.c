@@ -16,16 +16,16 @@ static void *zeroed(size_t size)
 	return memory;
 }
 
-struct ktw_wheel *host_new(u64 tick_ns, u64 now, bool posting)
+struct ktw_core *host_new(u64 tick_ns, u64 now, bool mappable)
 {
-	struct ktw_wheel *wheel = zeroed(sizeof(*wheel));
+	struct ktw_core *wheel = zeroed(sizeof(*wheel));
 
-	ktw_wheel_init(wheel);
-	if (ktw_wheel_configure(wheel, tick_ns, HOST_CAPACITY, posting))
+	ktw_core_init(wheel);
+	if (ktw_core_configure(wheel, tick_ns, HOST_CAPACITY, mappable ? KTW_SETUP_POSTS : 0))
 		abort();
-	ktw_wheel_set_base(wheel, zeroed(ktw_wheel_base_size(wheel)),
-			   posting ? zeroed(sizeof(struct ktw_header)) : NULL);
-	ktw_wheel_set_time(wheel, now);
+	ktw_core_set_base(wheel, zeroed(ktw_core_base_size(wheel)),
+			  mappable ? zeroed(sizeof(struct ktw_header)) : NULL);
+	ktw_core_enter(wheel, now);
 	return wheel;
 }
 
@@ -34,7 +34,8 @@ static void free_chunk(const struct ktw_chunk *chunk)
 	free(chunk->words);
 	free(chunk->lines);
 	free(chunk->links);
-	free(chunk->bounds);	/* or the entries */
+	free(chunk->bounds);
+	free(chunk->details);
 }
 
 static void free_leaf(struct ktw_leaf **leaf)
@@ -50,7 +51,7 @@ static void free_leaf(struct ktw_leaf **leaf)
 	*leaf = NULL;
 }
 
-void host_free(struct ktw_wheel *wheel)
+void host_free(struct ktw_core *wheel)
 {
 	u32 segment;
 
@@ -69,7 +70,7 @@ static void *dirty(size_t size)
 	return memset(zeroed(size), 0xa5, size);
 }
 
-void host_reserve(struct ktw_wheel *wheel, u32 index)
+void host_reserve(struct ktw_core *wheel, u32 index)
 {
 	struct ktw_leaf **leaf = &wheel->table.leaves[index / KTW_SEGMENT_TIMERS];
 	struct ktw_chunk chunk;
@@ -78,25 +79,23 @@ void host_reserve(struct ktw_wheel *wheel, u32 index)
 		return;
 	if (!*leaf) {
 		*leaf = zeroed(sizeof(**leaf));
-		(*leaf)->posts = wheel->posting ? zeroed(sizeof(struct ktw_posts)) : NULL;
+		(*leaf)->posts = wheel->mappable ? zeroed(sizeof(struct ktw_posts)) : NULL;
 	}
 	chunk.words = zeroed(KTW_CHUNK_TIMERS * sizeof(u64));
 	chunk.lines = dirty(KTW_CHUNK_LINES * sizeof(struct ktw_line));
 	chunk.links = dirty(KTW_CHUNK_TIMERS * sizeof(struct ktw_link));
-	if (wheel->posting)
-		chunk.bounds = zeroed(KTW_CHUNK_LINES * sizeof(u64));
-	else
-		chunk.entries = dirty(KTW_CHUNK_TIMERS * sizeof(struct ktw_entry));
-	ktw_wheel_add_chunk(wheel, index, &chunk);
+	chunk.bounds = dirty(KTW_CHUNK_LINES * sizeof(u64));
+	chunk.details = NULL;
+	ktw_core_add_chunk(wheel, index, &chunk);
 }
 
-bool host_trim(struct ktw_wheel *wheel, u32 index)
+bool host_trim(struct ktw_core *wheel, u32 index)
 {
 	struct ktw_leaf **leaf = &wheel->table.leaves[index / KTW_SEGMENT_TIMERS];
 	struct ktw_chunk chunk;
 	unsigned int i;
 
-	if (!ktw_wheel_remove_chunk(wheel, index - index % KTW_CHUNK_TIMERS, &chunk))
+	if (!ktw_core_remove_chunk(wheel, index - index % KTW_CHUNK_TIMERS, &chunk))
 		return false;
 	free_chunk(&chunk);
 	for (i = 0; i < KTW_LEAF_CHUNKS; i++) {
@@ -107,25 +106,28 @@ bool host_trim(struct ktw_wheel *wheel, u32 index)
 	return true;
 }
 
-int host_submit(struct ktw_wheel *wheel, struct ktw_request request)
+int host_submit(struct ktw_core *wheel, struct ktw_request request)
 {
 	u32 done;
-	int ret = ktw_wheel_submit(wheel, &request, 1, &done);
+	int ret = ktw_core_submit(wheel, &request, 1, &done);
 
-	if (ret != KTW_NEEDS_CHUNK)
+	if (ret <= 0)
 		return ret;
 	host_reserve(wheel, request.index);
-	return ktw_wheel_submit(wheel, &request, 1, &done);
+	if (ret == KTW_NEEDS_DETAILS)
+		ktw_table_find(&wheel->table, request.index)->details =
+			zeroed(KTW_CHUNK_TIMERS * sizeof(struct ktw_details));
+	return ktw_core_submit(wheel, &request, 1, &done);
 }
 
-int host_add_at(struct ktw_wheel *wheel, u32 index, u64 deadline)
+int host_add_at(struct ktw_core *wheel, u32 index, u64 deadline)
 {
 	return host_submit(wheel, (struct ktw_request) {
 		.index = index, .op = KTW_OP_ADD, .flags = KTW_ABSOLUTE, .time_ns = deadline,
 	});
 }
 
-int host_replace_at(struct ktw_wheel *wheel, u32 index, u64 deadline)
+int host_replace_at(struct ktw_core *wheel, u32 index, u64 deadline)
 {
 	return host_submit(wheel, (struct ktw_request) {
 		.index = index,
@@ -135,30 +137,39 @@ int host_replace_at(struct ktw_wheel *wheel, u32 index, u64 deadline)
 	});
 }
 
-void host_run_to(struct ktw_wheel *wheel, u64 now)
+void host_catch_up(struct ktw_core *wheel)
 {
-	ktw_wheel_set_time(wheel, now);
-	while (ktw_wheel_has_work(wheel))
-		ktw_wheel_advance(wheel, 1000);
+	while (ktw_core_must_catch_up(wheel, wheel->now_tick))
+		ktw_core_advance(wheel, 1000);
 }
 
-bool host_next_expiry(struct ktw_wheel *wheel, struct ktw_expiry *record)
+void host_run_to(struct ktw_core *wheel, u64 now)
 {
-	while (!ktw_wheel_peek(wheel, record, 1)) {
-		if (ktw_wheel_next_wake(wheel) == KTW_NEVER)
+	ktw_core_enter(wheel, now);
+	while (ktw_core_has_work(wheel))
+		ktw_core_advance(wheel, 1000);
+}
+
+bool host_next_expiry(struct ktw_core *wheel, struct ktw_expiry *record)
+{
+	u32 index;
+
+	while (!ktw_core_peek(wheel, &index, 1)) {
+		if (ktw_core_next_wake(wheel) == KTW_NEVER)
 			return false;
-		host_run_to(wheel, ktw_wheel_next_wake(wheel));
+		host_run_to(wheel, ktw_core_next_wake(wheel));
 	}
-	ktw_wheel_consume(wheel, 1);
+	*record = ktw_core_describe(wheel, index);
+	ktw_core_consume(wheel, 1);
 	return true;
 }
 
-u64 *host_word(struct ktw_wheel *wheel, u32 index)
+u64 *host_word(struct ktw_core *wheel, u32 index)
 {
 	return ktw_ref_word(ktw_table_get(&wheel->table, index));
 }
 
-u64 *host_bound(struct ktw_wheel *wheel, u32 index)
+u64 *host_bound(struct ktw_core *wheel, u32 index)
 {
 	return ktw_ref_bound(ktw_table_get(&wheel->table, index));
 }
@@ -170,16 +181,11 @@ u64 due_time(u64 deadline, u64 tick_ns)
 	return time % tick_ns ? time - time % tick_ns + tick_ns : time;
 }
 
-u64 word_armed(u64 word, u64 deadline, u64 last_ioctl_deadline)
+u64 word_armed(u64 word, u64 deadline)
 {
-	u64 state = word & KTW_WORD_STATE, moved = word & KTW_WORD_MOVED;
-	u64 rounded = (deadline + 3) / 4 * 4;
-
-	if (state != KTW_STATE_ARMED && state != KTW_STATE_STOPPED)
+	if ((word & KTW_WORD_STATE) == KTW_STATE_HELD)
 		return word;
-	if (rounded < (word & KTW_WORD_DEADLINE) && (moved || deadline < last_ioctl_deadline))
-		return word;
-	return moved | rounded | KTW_STATE_ARMED;
+	return (deadline + 3) / 4 * 4 | KTW_STATE_ARMED;
 }
 
 u64 word_stopped(u64 word)

@@ -87,7 +87,10 @@ static void start(struct model *model, struct model_timer *timer, u64 deadline)
 	u32 tick_ns = model->wheel->tick_ns;
 
 	deadline = sum(deadline, 0);
-	timer->last_ioctl_deadline = deadline;
+	if (timer->has_timeout)
+		timer->requested = deadline;
+	else if (deadline > model->now)
+		deadline = ktw_word_round(deadline);
 	model->last_deadline = deadline;
 	if (deadline > model->now) {
 		model_insert(model, timer, deadline, due_time(deadline, tick_ns));
@@ -113,7 +116,24 @@ void model_start_by_word(struct model *model, struct model_timer *timer, u64 dea
 /* A look at a posted line also expires its words that have passed within the current tick. */
 static bool may_have_fired(const struct model *model, const struct model_timer *timer)
 {
-	return timer->deadline <= model->now && (model->wheel->posting || timer->due <= model->now);
+	return timer->deadline <= model->now && (model->wheel->mappable || timer->due <= model->now);
+}
+
+/* The wheel reports a deadline exactly if it recorded that, and else as the word has it. */
+static u64 reported_deadline(const struct model_timer *timer)
+{
+	u64 rounded = (timer->deadline + 3) / 4 * 4;
+
+	return (timer->requested + 3) / 4 * 4 == rounded ? timer->requested : rounded;
+}
+
+void model_forget_details(struct model_timer *timer)
+{
+	timer->cookie = 0;
+	timer->timeout = 0;
+	timer->requested = 0;
+	timer->periodic = false;
+	timer->has_timeout = false;
 }
 
 static void step_add(struct model *model, struct model_timer *timer)
@@ -124,23 +144,22 @@ static void step_add(struct model *model, struct model_timer *timer)
 	bool exists;
 
 	request.flags = model_draw(model, 4);
-	request.cookie = model->draw(model->source, 2);
+	request.cookie = model_draw(model, 2) ? model->draw(model->source, 2) : 0;
 	request.period_ns = model_draw(model, 4) ? 0 : draw_span(model, 64);
 	request.time_ns = request.flags & KTW_ABSOLUTE ? deadline : timeout;
-	if (model->wheel->posting) {
-		if (request.cookie || request.period_ns)
-			REQUIRE(host_submit(model->wheel, request) == -EINVAL);
-		request.cookie = 0;
-		request.period_ns = 0;
-	}
 	exists = timer->pending && !(request.flags & KTW_REPLACE);
 
 	REQUIRE(host_submit(model->wheel, request) == (exists ? -EEXIST : 0));
 	if (exists)
 		return;
-	timer->cookie = request.cookie;
-	timer->periodic = request.period_ns;
-	timer->timeout = timer->periodic ? sum(request.period_ns, 0) : timeout;
+	model_forget_details(timer);
+	if (!model->wheel->mappable || request.cookie || request.period_ns ||
+	    !(request.flags & KTW_ABSOLUTE)) {
+		timer->cookie = request.cookie;
+		timer->periodic = request.period_ns;
+		timer->timeout = timer->periodic ? sum(request.period_ns, 0) : timeout;
+		timer->has_timeout = true;
+	}
 	start(model, timer, request.flags & KTW_ABSOLUTE ? deadline : model->now + timeout);
 }
 
@@ -160,15 +179,14 @@ static void step_refresh(struct model *model, struct model_timer *timer)
 	}
 	if (!timer->pending)
 		expected = -ENOENT;
-	else if (timer->periodic && !timeout)
-		expected = -EINVAL;
-	if (model->wheel->posting && request.flags != KTW_ABSOLUTE)
+	else if ((timer->periodic && !timeout) || (!request.flags && !timer->has_timeout))
 		expected = -EINVAL;
 
 	REQUIRE(host_submit(model->wheel, request) == expected);
 	if (expected)
 		return;
 	timer->timeout = timeout;
+	timer->has_timeout |= request.flags == KTW_NEW_TIMEOUT;
 	start(model, timer,
 	      request.flags == KTW_ABSOLUTE ? request.time_ns : sum(model->now, timeout));
 }
@@ -178,108 +196,100 @@ static void step_cancel(struct model *model, struct model_timer *timer)
 	struct ktw_request request = { .index = model_index(model, timer), .op = KTW_OP_CANCEL };
 
 	REQUIRE(host_submit(model->wheel, request) == (timer->pending ? 0 : -ENOENT));
+	timer->periodic &= !timer->pending;
 	model_withdraw(model, timer);
-}
-
-/* A deadline that went through the word is known to 4 ns. */
-static bool same_deadline(const struct model *model, const struct model_timer *timer, u64 deadline)
-{
-	if (model->wheel->posting)
-		return deadline % 4 == 0 && deadline - timer->deadline < 4;
-	if (timer->deadline == timer->last_ioctl_deadline && timer->deadline % 4)
-		return deadline == timer->deadline;
-	return deadline <= timer->deadline && timer->deadline - deadline < 4;
 }
 
 static void step_query(struct model *model, struct model_timer *timer)
 {
 	struct ktw_query query = { .index = model_index(model, timer) };
 
-	REQUIRE(ktw_wheel_query(model->wheel, &query) == (timer->pending ? 0 : -ENOENT));
+	REQUIRE(ktw_core_query(model->wheel, &query) == (timer->pending ? 0 : -ENOENT));
 	if (!timer->pending)
 		return;
 	REQUIRE(query.cookie == timer->cookie);
-	REQUIRE(query.timeout_ns == (model->wheel->posting ? 0 : timer->timeout));
-	REQUIRE(same_deadline(model, timer, query.deadline_ns));
+	REQUIRE(query.timeout_ns == timer->timeout);
+	REQUIRE(query.deadline_ns == reported_deadline(timer));
 	REQUIRE(!!(query.flags & KTW_QUERY_PERIODIC) == timer->periodic);
 	REQUIRE(!(query.flags & KTW_QUERY_UNREAD) || may_have_fired(model, timer));
 }
 
-static void step_write_word(struct model *model, struct model_timer *timer)
+static void step_stop_word(struct model *model, struct model_timer *timer)
 {
-	u64 deadline = sum(model_draw_deadline(model), 0), *word, next;
-	bool arms = model_draw(model, 3);
+	u64 *word;
 
-	if (arms && model->wheel->posting) {
-		model_step_set(model, timer);
-		return;
-	}
 	if (!ktw_table_find(&model->wheel->table, model_index(model, timer)))
 		return;
 	word = host_word(model->wheel, model_index(model, timer));
-	next = arms ? word_armed(*word, deadline, timer->last_ioctl_deadline) : word_stopped(*word);
-	if (next == *word)
+	if (word_stopped(*word) == *word)
 		return;
-
-	*word = next;
+	*word = word_stopped(*word);
 	model->word_writes++;
-	deadline = next & KTW_WORD_DEADLINE;
-	if ((next & KTW_WORD_STATE) == KTW_STATE_ARMED)
-		model_start_by_word(model, timer, deadline);
-	else
-		model_withdraw(model, timer);
+	model_withdraw(model, timer);
 }
 
-static void check_record(struct model *model, const struct ktw_expiry *record)
+/* @ticket is zero for a read. */
+static void check_record(struct model *model, const struct ktw_expiry *record, u64 ticket)
 {
 	struct model_timer *timer = model_find(model, record->index);
-	u64 periods = 1;
+	u64 periods = 1, deadline = reported_deadline(timer);
 	unsigned int i;
 
 	REQUIRE(timer->pending && may_have_fired(model, timer));
 	for (i = 0; i < model->pending; i++)
 		REQUIRE(model->sorted[i]->last_place >= timer->first_place);
 	REQUIRE(record->cookie == timer->cookie && !record->reserved);
-	REQUIRE(same_deadline(model, timer, record->deadline_ns));
+	REQUIRE(record->deadline_ns == deadline);
+	if (timer->periodic && deadline < model->now)
+		periods += (model->now - deadline) / timer->timeout;
+	REQUIRE(record->count == periods);
 
 	model_withdraw(model, timer);
-	if (timer->periodic) {
-		periods += (model->now - timer->deadline) / timer->timeout;
-		start(model, timer, sum(timer->deadline, periods * timer->timeout));
+	if (ticket) {
+		REQUIRE(*host_word(model->wheel, record->index) == ticket);
+		model_start_by_word(model, timer, ticket & KTW_WORD_DEADLINE);
+		model->claims++;
+	} else if (timer->periodic) {
+		start(model, timer, sum(deadline, periods * timer->timeout));
 	}
-	REQUIRE(record->count == periods);
 	model->delivered++;
 }
 
-/* It may consume less than it peeked at, as after a fault. */
+/* A read or a claim. It may take less than it peeked at, as after a fault. */
 static void step_read(struct model *model, struct model_timer *unused)
 {
+	u64 hold_ns = model_draw(model, 4) ? 0 : 1 + draw_span(model, model->max_jump_bits);
+	u64 ticket = hold_ns ? ktw_core_ticket(model->wheel, hold_ns) : 0;
 	struct ktw_expiry records[16];
-	unsigned int count = ktw_wheel_peek(model->wheel, records, model_draw(model, 17)), i;
+	unsigned int count, i;
 	u32 indexes[16];
 
+	count = ktw_core_peek(model->wheel, indexes, model_draw(model, 17));
 	if (!model_draw(model, 4))
 		count = model_draw(model, count + 1);
-	REQUIRE(ktw_wheel_peek_indexes(model->wheel, indexes, count) == count);
 	for (i = 0; i < count; i++)
-		REQUIRE(indexes[i] == records[i].index);
-	ktw_wheel_consume(model->wheel, count);
+		records[i] = ktw_core_describe(model->wheel, indexes[i]);
+	if (ticket)
+		ktw_core_claim(model->wheel, count, ticket);
+	else
+		ktw_core_consume(model->wheel, count);
+	REQUIRE(!ticket || (ticket & KTW_WORD_DEADLINE) >= sum(model->now, hold_ns));
 	for (i = 0; i < count; i++)
-		check_record(model, &records[i]);
+		check_record(model, &records[i], ticket);
 }
 
 /* A jump of any size, or to the very moment that matters, or to just before it. */
 void model_step_time(struct model *model, struct model_timer *timer)
 {
 	u64 limit = model->now + (1ULL << model->max_jump_bits);
-	u64 now = model_draw(model, 2) ? timer->due : ktw_wheel_next_wake(model->wheel);
+	u64 now = model_draw(model, 2) ? timer->due : ktw_core_next_wake(model->wheel);
 
 	if (now <= model->now || now > limit || model_draw(model, 2))
 		now = model->now + draw_span(model, model->max_jump_bits);
 	else
 		now -= model_draw(model, 2);
 	model->now = now < KTW_NEVER ? now : KTW_NEVER - 1;
-	ktw_wheel_set_time(model->wheel, now);
+	ktw_core_enter(model->wheel, now);
 }
 
 /* A small budget leaves the wheel in mid-slot for the operations that follow. */
@@ -288,7 +298,7 @@ static void step_advance(struct model *model, struct model_timer *unused)
 	if (model_draw(model, 2))
 		host_run_to(model->wheel, model->now);
 	else
-		ktw_wheel_advance(model->wheel, model_draw(model, 4));
+		ktw_core_advance(model->wheel, model_draw(model, 4));
 }
 
 /* It empties the chunk first, as a rule, since that would seldom come about by chance. */
@@ -306,15 +316,19 @@ static void step_trim(struct model *model, struct model_timer *chosen)
 		pending += timer->pending;
 	}
 	before_word_access = NULL;
-	REQUIRE(ktw_wheel_count_pending(model->wheel, first) == pending);
+	REQUIRE(ktw_core_count_pending(model->wheel, first) == pending);
 	REQUIRE(host_trim(model->wheel, first) == (exists && !pending));
 	model->trims += exists && !pending;
+	for (timer = model->timers; timer < model->timers + MODEL_TIMERS; timer++) {
+		if (!pending && model_index(model, timer) - first < KTW_CHUNK_TIMERS)
+			model_forget_details(timer);
+	}
 	model_drop_stray_posters(model);
 }
 
 static void check_timer(struct model *model, struct model_timer *timer)
 {
-	struct ktw_wheel *wheel = model->wheel;
+	struct ktw_core *wheel = model->wheel;
 	struct ktw_ref ref = ktw_table_get(&wheel->table, model_index(model, timer));
 
 	if (ktw_ref_line(ref)->unread & ktw_ref_bit(ref)) {
@@ -322,27 +336,26 @@ static void check_timer(struct model *model, struct model_timer *timer)
 		timer->last_place =
 			ktw_earlier(timer->last_place, due_time(model->now, wheel->tick_ns));
 	} else if (timer->due <= model->now) {
-		REQUIRE(ktw_wheel_is_behind(wheel, wheel->now_tick) && ktw_wheel_has_work(wheel));
+		REQUIRE(ktw_core_is_behind(wheel, wheel->now_tick) && ktw_core_has_work(wheel));
 	} else {
-		REQUIRE(ktw_wheel_next_wake(wheel) <= timer->due);
-		REQUIRE(ktw_wheel_tick_time(wheel, wheel->due_tick) <= timer->due);
+		REQUIRE(ktw_core_next_wake(wheel) <= timer->due);
+		REQUIRE(ktw_core_tick_time(wheel, wheel->due_tick) <= timer->due);
 	}
 }
 
 static void check_wheel(struct model *model)
 {
-	struct ktw_wheel *wheel = model->wheel;
+	struct ktw_core *wheel = model->wheel;
 	unsigned int i;
 
 	for (i = 0; i < model->pending; i++)
 		check_timer(model, model->sorted[i]);
 	REQUIRE(wheel->unread <= model->pending);
-	REQUIRE(!ktw_wheel_has_gated(wheel) || ktw_wheel_is_behind(wheel, wheel->now_tick));
-	if (!wheel->posting) {
-		REQUIRE(wheel->added + wheel->unread >= model->pending);
-		REQUIRE(wheel->added || model->trims || model->nonsense ||
-			ktw_wheel_next_wake(wheel) == KTW_NEVER);
-	}
+	REQUIRE(!ktw_core_has_gated(wheel) || ktw_core_is_behind(wheel, wheel->now_tick));
+	ktw_core_leave(wheel, KTW_NEVER);
+	if (wheel->header)
+		REQUIRE(wheel->header->next_read_ns <= ktw_core_next_read(wheel) &&
+			wheel->header->next_read_ns <= wheel->header->next_look_ns);
 	if (++model->steps % 64 == 0)
 		audit_wheel(wheel);
 }
@@ -356,24 +369,28 @@ static void interleave(u64 *target)
 
 void model_step(struct model *model)
 {
-	/* The last few are for a posting wheel alone. */
+	/* Those from the first set on are for a mappable wheel alone. */
 	static void (*const steps[])(struct model *, struct model_timer *) = {
-		step_add, step_add, step_add, step_refresh, step_cancel, step_query,
-		step_write_word, step_write_word, step_write_word, step_read, model_step_time,
-		step_advance, step_advance, model_step_poster, model_step_poster, model_step_kick,
+		step_add, step_add, step_add, step_refresh, step_cancel, step_query, step_read,
+		model_step_time, step_advance, step_advance,
+		model_step_set, model_step_set, step_stop_word, model_step_poster,
+		model_step_poster, model_step_kick,
 	};
 	struct model_timer *timer = &model->timers[model_draw(model, MODEL_TIMERS)];
 	unsigned int choice = model_draw(model, 256), count = sizeof(steps) / sizeof(*steps);
 
-	model->gated = ktw_wheel_has_gated(model->wheel);
+	ktw_core_enter(model->wheel, model->now);
+	model->gated = ktw_core_has_gated(model->wheel);
 	interleaved = model;
-	before_word_access = model->wheel->posting && !model_draw(model, 4) ? interleave : NULL;
+	before_word_access = model->wheel->mappable && !model_draw(model, 4) ? interleave : NULL;
 	if (choice == 255 && model->nonsense)
 		model_step_nonsense(model, timer);
+	else if (choice == 252 && model->wheel->mappable)
+		model_step_sweep(model, timer);
 	else if (choice >= 253)
 		step_trim(model, timer);
 	else
-		steps[choice % (model->wheel->posting ? count : count - 4)](model, timer);
+		steps[choice % (model->wheel->mappable ? count : count - 6)](model, timer);
 	before_word_access = NULL;
 	check_wheel(model);
 }

@@ -14,10 +14,11 @@
 struct model_timer {
 	bool pending;
 	bool periodic;
+	bool has_timeout;
 	u64 cookie;
 	u64 timeout;
 	u64 deadline;
-	u64 last_ioctl_deadline;
+	u64 requested;		/* the last deadline that the wheel recorded exactly */
 	u64 due;		/* when it must be readable */
 	u64 first_place;	/* in the order of reading, it counts as due no earlier than this */
 	u64 last_place;		/* and no later than this */
@@ -25,7 +26,7 @@ struct model_timer {
 };
 
 struct model {
-	struct ktw_wheel *wheel;
+	struct ktw_core *wheel;
 	u64 now;
 	struct model_timer timers[MODEL_TIMERS];
 	struct model_timer *sorted[MODEL_TIMERS];	/* the pending ones, by due */
@@ -38,6 +39,8 @@ struct model {
 	u64 kicks;
 	u64 deaths;
 	u64 trims;
+	u64 claims;
+	u64 sweeps;
 	bool gated;		/* whether the gate held timers when this operation began */
 	bool nonsense;		/* whether bursts of it are among the operations */
 	/* Where the choices come from: a seeded generator, or a fuzzer's bytes. */
@@ -55,6 +58,7 @@ u64 model_draw_deadline(struct model *model);
 u32 model_index(const struct model *model, const struct model_timer *timer);
 struct model_timer *model_find(struct model *model, u32 index);
 void model_withdraw(struct model *model, struct model_timer *timer);
+void model_forget_details(struct model_timer *timer);
 void model_insert(struct model *model, struct model_timer *timer, u64 deadline, u64 due);
 void model_start_by_word(struct model *model, struct model_timer *timer, u64 deadline);
 void model_step_time(struct model *model, struct model_timer *timer);
@@ -63,6 +67,7 @@ void model_step_time(struct model *model, struct model_timer *timer);
 void model_step_set(struct model *model, struct model_timer *timer);
 void model_step_poster(struct model *model, struct model_timer *unused);
 void model_step_kick(struct model *model, struct model_timer *unused);
+void model_step_sweep(struct model *model, struct model_timer *timer);
 void model_interleave_poster(struct model *model);
 void model_drop_stray_posters(struct model *model);
 

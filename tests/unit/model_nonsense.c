@@ -36,7 +36,7 @@ static u32 draw_index(struct model *model)
 static void scribble(struct model *model)
 {
 	struct poster poster = poster_begin(model->wheel, draw_index(model), 0);
-	unsigned int step = model->wheel->posting ? model_draw(model, POSTER_LOADS_NEXT_LOOK) : 0;
+	unsigned int step = model->wheel->mappable ? model_draw(model, POSTER_LOADS_NEXT_LOOK) : 0;
 	u64 *target = step ? poster_target(&poster, POSTER_ARMS + step) :
 			     host_word(model->wheel, poster.index);
 
@@ -70,14 +70,14 @@ static void request_anything(struct model *model)
 		request.flags = KTW_ABSOLUTE | (model_draw(model, 2) ? KTW_REPLACE : 0);
 		request.time_ns = model_draw_deadline(model);
 	}
-	ktw_wheel_submit(model->wheel, &request, 1, &done);
+	ktw_core_submit(model->wheel, &request, 1, &done);
 }
 
 static void call_under_fire(struct model *model)
 {
-	struct ktw_wheel *wheel = model->wheel;
+	struct ktw_core *wheel = model->wheel;
 	unsigned int budget = model_draw(model, 16);
-	struct ktw_expiry records[16];
+	u32 indexes[16];
 
 	victim = model;
 	accesses_left = (budget + 2) * ACCESSES_PER_UNIT;
@@ -87,14 +87,17 @@ static void call_under_fire(struct model *model)
 		request_anything(model);
 		break;
 	case 1:
-		ktw_wheel_consume(wheel, ktw_wheel_peek(wheel, records, budget));
+		budget = ktw_core_peek(wheel, indexes, budget);
+		if (budget)
+			ktw_core_describe(wheel, indexes[0]);
+		ktw_core_consume(wheel, budget);
 		break;
 	case 2:
-		if (wheel->posting)
-			ktw_wheel_kick(wheel);
+		if (wheel->mappable)
+			ktw_core_kick(wheel);
 		break;
 	default:
-		ktw_wheel_advance(wheel, (int)budget);
+		ktw_core_advance(wheel, (int)budget);
 	}
 	before_word_access = NULL;
 }
@@ -103,16 +106,17 @@ static void call_under_fire(struct model *model)
 static void repair(struct model *model, struct model_timer *timer)
 {
 	struct ktw_request cancel = { .index = model_index(model, timer), .op = KTW_OP_CANCEL };
-	struct ktw_wheel *wheel = model->wheel;
+	struct ktw_core *wheel = model->wheel;
 	const struct ktw_line *line;
 
 	REQUIRE(!host_replace_at(wheel, cancel.index, KTW_NEVER) && !host_submit(wheel, cancel));
 	model_withdraw(model, timer);
-	if (!wheel->posting)
+	model_forget_details(timer);
+	if (!wheel->mappable)
 		return;
 	line = ktw_ref_line(ktw_table_get(&wheel->table, cancel.index));
-	*host_bound(wheel, cancel.index) = ktw_wheel_tick_time(wheel, line->tick);
-	wheel->header->next_look_ns = ktw_wheel_tick_time(wheel, wheel->look_tick);
+	*host_bound(wheel, cancel.index) = ktw_core_tick_time(wheel, line->tick);
+	wheel->header->next_look_ns = ktw_core_tick_time(wheel, wheel->look_tick);
 }
 
 void model_step_nonsense(struct model *model, struct model_timer *timer)

@@ -69,7 +69,23 @@ void model_step_set(struct model *model, struct model_timer *timer)
 /* The library kicks now and then with no need. */
 void model_step_kick(struct model *model, struct model_timer *unused)
 {
-	ktw_wheel_kick(model->wheel);
+	ktw_core_kick(model->wheel);
+}
+
+/* After a sweep the wheel owes every armed word its expiry, whatever became of the setter. */
+void model_step_sweep(struct model *model, struct model_timer *chosen)
+{
+	u32 first = model_index(model, chosen) & ~(KTW_GROUP_TIMERS - 1);
+	struct model_timer *timer;
+
+	before_word_access = NULL;
+	ktw_core_sweep(model->wheel, first);
+	for (timer = model->timers; timer < model->timers + MODEL_TIMERS; timer++) {
+		if (!timer->setter || model_index(model, timer) - first >= KTW_GROUP_TIMERS)
+			continue;
+		model_start_by_word(model, timer, timer->deadline);
+		model->sweeps++;
+	}
 }
 
 /* A process stops using a timer before it has the timer's chunk trimmed. */

@@ -2,7 +2,7 @@
 /* The steps of ktw_array_set() and ktw_array_post(), so that a test can stop between them. */
 #include "poster.h"
 
-struct poster poster_begin(struct ktw_wheel *wheel, u32 index, u64 deadline)
+struct poster poster_begin(struct ktw_core *wheel, u32 index, u64 deadline)
 {
 	host_reserve(wheel, index);
 	return (struct poster) {
@@ -15,7 +15,7 @@ struct poster poster_begin(struct ktw_wheel *wheel, u32 index, u64 deadline)
 
 u64 *poster_target(const struct poster *poster, enum poster_step step)
 {
-	struct ktw_wheel *wheel = poster->wheel;
+	struct ktw_core *wheel = poster->wheel;
 	u32 segment = poster->index / KTW_SEGMENT_TIMERS;
 	struct ktw_posts *posts = wheel->table.leaves[segment]->posts;
 
@@ -32,6 +32,8 @@ u64 *poster_target(const struct poster *poster, enum poster_step step)
 		return &wheel->header->posted_segments[segment / 64];
 	case POSTER_LOADS_NEXT_LOOK:
 		return &wheel->header->next_look_ns;
+	case POSTER_LOADS_READ_COLLECTS:
+		return &wheel->header->read_collects;
 	default:
 		return NULL;
 	}
@@ -39,7 +41,7 @@ u64 *poster_target(const struct poster *poster, enum poster_step step)
 
 static bool must_kick(const struct poster *poster, u64 next_look)
 {
-	const struct ktw_wheel *wheel = poster->wheel;
+	const struct ktw_core *wheel = poster->wheel;
 
 	if (poster->deadline >= next_look)
 		return false;
@@ -67,10 +69,12 @@ static enum poster_step take_step(struct poster *poster, u64 *target)
 		*target |= 1ULL << (poster->index / KTW_SEGMENT_TIMERS % 64);
 		return POSTER_LOADS_NEXT_LOOK;
 	case POSTER_LOADS_NEXT_LOOK:
-		return must_kick(poster, *target) ? POSTER_KICKS : POSTER_DONE;
+		return must_kick(poster, *target) ? POSTER_LOADS_READ_COLLECTS : POSTER_DONE;
+	case POSTER_LOADS_READ_COLLECTS:
+		return *target && poster->deadline <= poster->wheel->now ? POSTER_DONE : POSTER_KICKS;
 	case POSTER_KICKS:
 		poster->kicked = true;
-		ktw_wheel_kick(poster->wheel);
+		ktw_core_kick(poster->wheel);
 		return POSTER_DONE;
 	case POSTER_REQUESTS:
 		host_replace_at(poster->wheel, poster->index, poster->deadline);
@@ -93,17 +97,14 @@ void poster_run_through(struct poster *poster, enum poster_step last)
 
 void poster_finish(struct poster *poster)
 {
-	struct ktw_wheel *wheel = poster->wheel;
-
-	poster_run_through(poster, POSTER_LOADS_NEXT_LOOK);
+	poster_run_through(poster, POSTER_LOADS_READ_COLLECTS);
 	if (poster->step == POSTER_DONE)
 		return;
 	poster_step(poster);
-	while (ktw_wheel_is_unsettled(wheel, wheel->now_tick))
-		ktw_wheel_advance(wheel, 1000);
+	host_catch_up(poster->wheel);
 }
 
-bool poster_set(struct ktw_wheel *wheel, u32 index, u64 deadline)
+bool poster_set(struct ktw_core *wheel, u32 index, u64 deadline)
 {
 	struct poster poster = poster_begin(wheel, index, deadline);
 

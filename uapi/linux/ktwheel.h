@@ -14,7 +14,7 @@
 
 #define KTW_DEVICE_NAME		"ktwheel"
 
-#define KTW_TICK_MIN_NS		100000U
+#define KTW_TICK_MIN_NS		1000U
 #define KTW_TICK_DEFAULT_NS	1000000U
 #define KTW_TICK_MAX_NS		1000000000U
 #define KTW_CAPACITY_DEFAULT	(1U << 24)
@@ -27,7 +27,6 @@
 /* Each timer is one __u64, its word: a deadline, which is a multiple of 4, and a state. */
 #define KTW_WORD_STATE		0x3ULL
 #define KTW_WORD_DEADLINE	0x7ffffffffffffffcULL
-#define KTW_WORD_MOVED		0x8000000000000000ULL
 
 #define KTW_STATE_IDLE		0U	/* not pending */
 #define KTW_STATE_ARMED		1U	/* will fire at the word's deadline */

@@ -49,10 +49,10 @@ static void set_eventfd(int fd, bool readable)
 		eventfd_read(fd, &count);
 }
 
-void ktw_alarm_update(struct ktw_engine *engine, const struct ktw_wheel *wheel, u64 *readable_ns)
+void ktw_alarm_update(struct ktw_engine *engine, const struct ktw_core *wheel, u64 *readable_ns)
 {
-	bool has_expiry = ktw_wheel_is_readable(wheel);
-	u64 wanted = engine->time_passes || has_expiry ? ktw_wheel_next_read(wheel) : KTW_NEVER;
+	bool has_expiry = ktw_core_is_readable(wheel);
+	u64 wanted = engine->time_passes || has_expiry ? ktw_core_next_read(wheel) : KTW_NEVER;
 	int cancel_state;
 
 	/* Leave a descriptor that is set too early: one wake-up beats a call per change. */

@@ -12,6 +12,6 @@ int ktw_alarm_open(const struct ktw_engine *engine);
  * Makes the descriptor readable by the time that @wheel has work. *@readable_ns records
  * the time that the descriptor is set for, or KTW_NEVER.
  */
-void ktw_alarm_update(struct ktw_engine *engine, const struct ktw_wheel *wheel, u64 *readable_ns);
+void ktw_alarm_update(struct ktw_engine *engine, const struct ktw_core *wheel, u64 *readable_ns);
 
 #endif

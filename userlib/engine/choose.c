@@ -60,11 +60,11 @@ int ktw_engine_open(struct ktw_engine **engine, const struct ktwheel_options *op
 	if (err)
 		return err;
 	if (choice == KTWHEEL_ENGINE_USER)
-		return ktw_user_engine_open(engine, options);
+		return ktw_user_engine_open(engine, options, setup_flags);
 
 	err = ktw_kernel_engine_open(engine, options, setup_flags);
 	if (choice == KTWHEEL_ENGINE_AUTO &&
 	    (err == -ENODEV || err == -EACCES || err == -EOPNOTSUPP))
-		return ktw_user_engine_open(engine, options);
+		return ktw_user_engine_open(engine, options, setup_flags);
 	return err;
 }

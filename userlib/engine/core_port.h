@@ -44,11 +44,6 @@ static inline u64 div64_u64(u64 dividend, u64 divisor)
 	return dividend / divisor;
 }
 
-static inline unsigned int hweight8(unsigned int bits)
-{
-	return __builtin_popcount(bits);
-}
-
 static inline unsigned int ktw_lowest_bit(u64 bits)
 {
 	return __builtin_ctzll(bits);

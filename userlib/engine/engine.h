@@ -32,6 +32,12 @@ struct ktw_engine_ops {
 
 	/* Never waits, and gives 0 only if nothing is due. */
 	int (*read)(struct ktw_engine *engine, u32 *indexes, u32 max);
+	/*
+	 * As KTW_IOC_CLAIM, and gives the number of leases. The user engine never waits, whatever
+	 * @until_ns is.
+	 */
+	int (*claim)(struct ktw_engine *engine, struct ktw_lease *leases, u32 max, u64 hold_ns,
+		     u64 until_ns);
 	/* A time before which there is nothing to read, or KTW_NEVER. */
 	u64 (*next_read)(struct ktw_engine *engine);
 
@@ -56,13 +62,14 @@ struct ktw_engine {
 	u64 manual_ns;
 };
 
-/* @setup_flags: KTW_SETUP_ARRAY, or zero. */
+/* @setup_flags: KTW_SETUP_ARRAY, KTW_SETUP_NO_QUEUE, or zero. */
 int ktw_engine_open(struct ktw_engine **engine, const struct ktwheel_options *options,
 		    u64 setup_flags);
 int ktw_kernel_engine_open(struct ktw_engine **engine, const struct ktwheel_options *options,
 			   u64 setup_flags);
 int ktw_kernel_engine_attach(struct ktw_engine **engine, int fd);
-int ktw_user_engine_open(struct ktw_engine **engine, const struct ktwheel_options *options);
+int ktw_user_engine_open(struct ktw_engine **engine, const struct ktwheel_options *options,
+			 u64 setup_flags);
 
 static inline void ktw_engine_init(struct ktw_engine *engine, const struct ktw_engine_ops *ops,
 				   const struct ktwheel_options *options)

@@ -85,6 +85,21 @@ static int kernel_read(struct ktw_engine *engine, u32 *indexes, u32 max)
 	return (int)(bytes / sizeof(*indexes));
 }
 
+static int kernel_claim(struct ktw_engine *engine, struct ktw_lease *leases, u32 max, u64 hold_ns,
+			u64 until_ns)
+{
+	struct ktw_claim claim = {
+		.leases = (uintptr_t)leases, .count = max, .hold_ns = hold_ns, .until_ns = until_ns,
+	};
+	int count;
+
+	if (!(engine->features & KTW_FEATURE_CLAIM))
+		return -EOPNOTSUPP;
+	ktw_engine_count_call(engine);
+	count = ioctl(engine->options.fd, KTW_IOC_CLAIM, &claim);
+	return count < 0 ? -errno : count;
+}
+
 static u64 kernel_next_read(struct ktw_engine *engine)
 {
 	struct ktw_info info = {};
@@ -127,6 +142,7 @@ static const struct ktw_engine_ops kernel_ops = {
 	.query		= kernel_query,
 	.kick		= kernel_kick,
 	.read		= kernel_read,
+	.claim		= kernel_claim,
 	.next_read	= kernel_next_read,
 	.status		= kernel_status,
 	.advance	= kernel_advance,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The user engine: the module's core, as a posting wheel in this process. */
+/* The user engine: the module's core, in this process. */
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,8 +9,10 @@
 #include "fork.h"
 #include "pages.h"
 
-/* The budget of one ktw_wheel_advance(). A read with nothing due does one batch of cascade. */
+/* The budget of one ktw_core_advance(). A read with nothing due does one batch of cascade. */
 #define BATCH		1024
+/* How many indexes a claim stages on the stack. */
+#define CLAIM_BATCH	64
 
 #define SEGMENT_LINES	(KTW_SEGMENT_TIMERS / KTW_LINE_TIMERS)
 
@@ -29,7 +31,7 @@ struct user_engine {
 	u64 readable_ns;
 	u32 chunks;
 	u32 extent;
-	struct ktw_wheel wheel;
+	struct ktw_core wheel;
 	struct ktw_header header;
 };
 
@@ -42,14 +44,14 @@ static struct user_engine *to_user(struct ktw_engine *engine)
  * Locks the wheel and updates its time. Returns NULL in a forked child, which must not
  * set the timerfd or eventfd that it shares with its parent.
  */
-static struct ktw_wheel *enter(struct ktw_engine *engine)
+static struct ktw_core *enter(struct ktw_engine *engine)
 {
 	struct user_engine *user = to_user(engine);
 
 	if (ktw_is_inherited(user->generation))
 		return NULL;
 	pthread_mutex_lock(&user->lock);
-	ktw_wheel_set_time(&user->wheel, ktw_engine_now(engine));
+	ktw_core_enter(&user->wheel, ktw_engine_now(engine));
 	return &user->wheel;
 }
 
@@ -59,18 +61,20 @@ static int leave(struct ktw_engine *engine, int result)
 	struct user_engine *user = to_user(engine);
 
 	ktw_alarm_update(engine, &user->wheel, &user->readable_ns);
+	/* Only a read resets a descriptor that was set too early, so that read must not be skipped. */
+	ktw_core_leave(&user->wheel, user->readable_ns);
 	pthread_mutex_unlock(&user->lock);
 	return result;
 }
 
-static struct user_segment *find_segment(const struct ktw_wheel *wheel, u32 number)
+static struct user_segment *find_segment(const struct ktw_core *wheel, u32 number)
 {
 	char *leaf = (char *)wheel->table.leaves[number];
 
 	return leaf ? (struct user_segment *)(leaf - offsetof(struct user_segment, leaf)) : NULL;
 }
 
-static struct user_segment *need_segment(struct ktw_wheel *wheel, u32 number)
+static struct user_segment *need_segment(struct ktw_core *wheel, u32 number)
 {
 	struct user_segment *segment = find_segment(wheel, number);
 
@@ -86,7 +90,7 @@ static struct user_segment *need_segment(struct ktw_wheel *wheel, u32 number)
 
 static int user_map(struct ktw_engine *engine, u32 number, struct ktw_segment **shared)
 {
-	struct ktw_wheel *wheel = enter(engine);
+	struct ktw_core *wheel = enter(engine);
 	struct user_segment *segment;
 
 	if (!wheel)
@@ -110,7 +114,7 @@ static int add_chunk(struct user_engine *user, u32 index)
 	if (!segment)
 		return -ENOMEM;
 	memset(&segment->shared.words[timer], 0, KTW_CHUNK_TIMERS * sizeof(u64));
-	ktw_wheel_add_chunk(&user->wheel, index, &(struct ktw_chunk) {
+	ktw_core_add_chunk(&user->wheel, index, &(struct ktw_chunk) {
 		.words = &segment->shared.words[timer],
 		.lines = &segment->lines[line],
 		.links = &segment->links[timer],
@@ -173,14 +177,14 @@ static void drop_missing_chunks(struct user_segment *segment)
 /* The range must consist of whole chunks, or end at the capacity. */
 static int user_trim(struct ktw_engine *engine, u32 first, u32 count)
 {
-	struct ktw_wheel *wheel = enter(engine);
+	struct ktw_core *wheel = enter(engine);
 	struct ktw_chunk removed;
 	u32 index, number;
 
 	if (!wheel)
 		return -ECHILD;
 	for (index = first; index < first + count; index += KTW_CHUNK_TIMERS)
-		to_user(engine)->chunks -= ktw_wheel_remove_chunk(wheel, index, &removed);
+		to_user(engine)->chunks -= ktw_core_remove_chunk(wheel, index, &removed);
 	for (number = first / KTW_SEGMENT_TIMERS; number * KTW_SEGMENT_TIMERS < index; number++) {
 		if (find_segment(wheel, number))
 			drop_missing_chunks(find_segment(wheel, number));
@@ -188,22 +192,22 @@ static int user_trim(struct ktw_engine *engine, u32 first, u32 count)
 	return leave(engine, 0);
 }
 
-static void settle(struct ktw_wheel *wheel)
+static void catch_up(struct ktw_core *wheel)
 {
-	while (ktw_wheel_is_unsettled(wheel, wheel->now_tick))
-		ktw_wheel_advance(wheel, BATCH);
+	while (ktw_core_must_catch_up(wheel, wheel->now_tick))
+		ktw_core_advance(wheel, BATCH);
 }
 
 static int submit(struct ktw_engine *engine, const struct ktw_request *request)
 {
-	struct ktw_wheel *wheel = enter(engine);
+	struct ktw_core *wheel = enter(engine);
 	u32 done;
 	int err;
 
 	if (!wheel)
 		return -ECHILD;
-	err = ktw_wheel_submit(wheel, request, 1, &done);
-	settle(wheel);
+	err = ktw_core_submit(wheel, request, 1, &done);
+	catch_up(wheel);
 	return leave(engine, err);
 }
 
@@ -224,62 +228,92 @@ static int user_cancel(struct ktw_engine *engine, u32 index)
 
 static int user_query(struct ktw_engine *engine, struct ktw_query *query)
 {
-	struct ktw_wheel *wheel = enter(engine);
+	struct ktw_core *wheel = enter(engine);
 
-	return wheel ? leave(engine, ktw_wheel_query(wheel, query)) : -ECHILD;
+	return wheel ? leave(engine, ktw_core_query(wheel, query)) : -ECHILD;
 }
 
-static void catch_up(struct ktw_wheel *wheel)
+static void do_all_work(struct ktw_core *wheel)
 {
-	while (ktw_wheel_has_work(wheel))
-		ktw_wheel_advance(wheel, BATCH);
+	while (ktw_core_has_work(wheel))
+		ktw_core_advance(wheel, BATCH);
 }
 
 static int user_kick(struct ktw_engine *engine)
 {
-	struct ktw_wheel *wheel = enter(engine);
+	struct ktw_core *wheel = enter(engine);
 
 	if (!wheel)
 		return -ECHILD;
-	ktw_wheel_kick(wheel);
-	settle(wheel);
+	ktw_core_kick(wheel);
+	catch_up(wheel);
 	/* The manual clock's descriptor shows expiries only, so no work may be left over. */
 	if (!engine->time_passes)
-		catch_up(wheel);
+		do_all_work(wheel);
+	ktw_core_defer_kicks(wheel);
 	return leave(engine, 0);
 }
 
-static int user_read(struct ktw_engine *engine, u32 *indexes, u32 max)
+/* Lists up to @max expiries, and gives 0 only if nothing is due. */
+static unsigned int peek_due(struct user_engine *user, u32 *indexes, u32 max)
 {
-	struct ktw_wheel *wheel = enter(engine);
+	struct ktw_core *wheel = &user->wheel;
 	unsigned int count;
 
-	if (!wheel)
-		return -ECHILD;
-	if (wheel->unread < max)
-		ktw_wheel_advance(wheel, BATCH);
-	while (!ktw_wheel_is_readable(wheel) && ktw_wheel_is_behind(wheel, wheel->now_tick))
-		ktw_wheel_advance(wheel, BATCH);
-	count = ktw_wheel_peek_indexes(wheel, indexes, max);
-	ktw_wheel_consume(wheel, count);
+	ktw_core_prepare_read(wheel, max, BATCH);
+	catch_up(wheel);
+	while (!ktw_core_is_readable(wheel) && ktw_core_is_behind(wheel, wheel->now_tick))
+		ktw_core_advance(wheel, BATCH);
+	count = ktw_core_peek(wheel, indexes, max);
 
 	/*
 	 * An edge-triggered caller stops at an empty read. Make leave() set the timerfd
 	 * again, so that a new edge brings the caller back for the rest of the cascade.
 	 */
-	if (!count && ktw_wheel_has_work(wheel))
-		to_user(engine)->readable_ns = KTW_NEVER;
+	if (!count && ktw_core_has_work(wheel))
+		user->readable_ns = KTW_NEVER;
+	return count;
+}
+
+static int user_read(struct ktw_engine *engine, u32 *indexes, u32 max)
+{
+	struct ktw_core *wheel = enter(engine);
+	unsigned int count;
+
+	if (!wheel)
+		return -ECHILD;
+	count = peek_due(to_user(engine), indexes, max);
+	ktw_core_consume(wheel, count);
 	return leave(engine, (int)count);
+}
+
+static int user_claim(struct ktw_engine *engine, struct ktw_lease *leases, u32 max, u64 hold_ns,
+		      u64 until_ns)
+{
+	struct ktw_core *wheel = enter(engine);
+	u32 indexes[CLAIM_BATCH], claimed = 0, count, i;
+	u64 ticket;
+
+	if (!wheel)
+		return -ECHILD;
+	ticket = ktw_core_ticket(wheel, hold_ns);
+	do {
+		count = peek_due(to_user(engine), indexes, ktw_earlier(max - claimed, CLAIM_BATCH));
+		for (i = 0; i < count; i++)
+			leases[claimed++] = (struct ktw_lease) { indexes[i], 0, ticket };
+		ktw_core_claim(wheel, count, ticket);
+	} while (count == CLAIM_BATCH && claimed < max);
+	return leave(engine, (int)claimed);
 }
 
 static u64 user_next_read(struct ktw_engine *engine)
 {
-	struct ktw_wheel *wheel = enter(engine);
+	struct ktw_core *wheel = enter(engine);
 	u64 next;
 
 	if (!wheel)
 		return 0;
-	next = ktw_wheel_next_read(wheel);
+	next = ktw_core_next_read(wheel);
 	leave(engine, 0);
 	return next;
 }
@@ -289,7 +323,7 @@ static int user_status(struct ktw_engine *engine, struct ktw_status *status)
 	const size_t chunk_bytes = KTW_CHUNK_TIMERS * (sizeof(u64) + sizeof(struct ktw_link)) +
 				   KTW_CHUNK_LINES * (sizeof(u64) + sizeof(struct ktw_line));
 	struct user_engine *user = to_user(engine);
-	struct ktw_wheel *wheel = enter(engine);
+	struct ktw_core *wheel = enter(engine);
 	u32 index;
 
 	if (!wheel)
@@ -298,27 +332,27 @@ static int user_status(struct ktw_engine *engine, struct ktw_status *status)
 	status->pending = 0;
 	for (index = 0; (status->flags & KTW_STATUS_PENDING) && index < user->extent;
 	     index += KTW_CHUNK_TIMERS)
-		status->pending += ktw_wheel_count_pending(wheel, index);
+		status->pending += ktw_core_count_pending(wheel, index);
 	status->fired = wheel->counters.fired;
 	status->worst_late_ns = wheel->counters.worst_late_ns;
 	status->memory_bytes =
-		sizeof(*user) + ktw_wheel_base_size(wheel) + user->chunks * chunk_bytes;
+		sizeof(*user) + ktw_core_base_size(wheel) + user->chunks * chunk_bytes;
 	return leave(engine, 0);
 }
 
 /* Does all due work at once, so that the eventfd is readable exactly if a timer has expired. */
 static int user_advance(struct ktw_engine *engine, u64 delta_ns)
 {
-	struct ktw_wheel *wheel;
+	struct ktw_core *wheel;
 
 	if (engine->time_passes)
 		return -EINVAL;
 	wheel = enter(engine);
 	if (!wheel)
 		return -ECHILD;
-	ktw_wheel_set_time(wheel, ktw_time_add(wheel->now, delta_ns));
+	ktw_core_enter(wheel, ktw_time_add(wheel->now, delta_ns));
 	__atomic_store_n(&engine->manual_ns, wheel->now, __ATOMIC_RELAXED);
-	catch_up(wheel);
+	do_all_work(wheel);
 	return leave(engine, 0);
 }
 
@@ -334,7 +368,7 @@ static int user_take_over(struct ktw_engine *engine)
 
 static void user_free(struct ktw_engine *engine)
 {
-	struct ktw_wheel *wheel = &to_user(engine)->wheel;
+	struct ktw_core *wheel = &to_user(engine)->wheel;
 	u32 number;
 
 	for (number = 0; number < wheel->table.segments; number++) {
@@ -355,6 +389,7 @@ static const struct ktw_engine_ops user_ops = {
 	.query		= user_query,
 	.kick		= user_kick,
 	.read		= user_read,
+	.claim		= user_claim,
 	.next_read	= user_next_read,
 	.status		= user_status,
 	.advance	= user_advance,
@@ -363,23 +398,26 @@ static const struct ktw_engine_ops user_ops = {
 };
 
 /* Returns the descriptor to poll, or -errno. */
-static int set_up_wheel(struct user_engine *user, const struct ktwheel_options *options)
+static int set_up_wheel(struct user_engine *user, const struct ktwheel_options *options,
+			u64 setup_flags)
 {
 	struct ktw_base *base;
 	int err;
 
-	ktw_wheel_init(&user->wheel);
-	err = ktw_wheel_configure(&user->wheel, options->tick_ns, options->capacity, true);
+	ktw_core_init(&user->wheel);
+	err = ktw_core_configure(&user->wheel, options->tick_ns, options->capacity,
+				 KTW_SETUP_POSTS | setup_flags);
 	if (err)
 		return err;
-	base = calloc(1, ktw_wheel_base_size(&user->wheel));
+	base = calloc(1, ktw_core_base_size(&user->wheel));
 	if (!base)
 		return -ENOMEM;
-	ktw_wheel_set_base(&user->wheel, base, &user->header);
+	ktw_core_set_base(&user->wheel, base, &user->header);
 	return ktw_alarm_open(&user->base);
 }
 
-int ktw_user_engine_open(struct ktw_engine **engine, const struct ktwheel_options *options)
+int ktw_user_engine_open(struct ktw_engine **engine, const struct ktwheel_options *options,
+			 u64 setup_flags)
 {
 	struct user_engine *user = calloc(1, sizeof(*user));
 	int fd;
@@ -387,7 +425,7 @@ int ktw_user_engine_open(struct ktw_engine **engine, const struct ktwheel_option
 	if (!user)
 		return -ENOMEM;
 	ktw_engine_init(&user->base, &user_ops, options);
-	fd = set_up_wheel(user, options);
+	fd = set_up_wheel(user, options, setup_flags);
 	if (fd < 0) {
 		user_free(&user->base);
 		return fd;
@@ -396,7 +434,7 @@ int ktw_user_engine_open(struct ktw_engine **engine, const struct ktwheel_option
 	user->generation = ktw_this_generation();
 	pthread_mutex_init(&user->lock, NULL);
 	user->readable_ns = KTW_NEVER;
-	user->base.features = KTW_FEATURE_POSTS;
+	user->base.features = KTW_FEATURE_POSTS | KTW_FEATURE_CLAIM;
 	user->base.options.engine = KTWHEEL_ENGINE_USER;
 	user->base.options.tick_ns = user->wheel.tick_ns;
 	user->base.options.capacity = user->wheel.capacity;

@@ -4,6 +4,12 @@
 
 #define LEVEL_WORDS	(KTW_LEVEL_SLOTS / 64)
 
+/*
+ * Below this tick, a cascade also looks at each line. Nearly every line has a tick of
+ * its own there, so a deadline that has moved would otherwise cost an interrupt.
+ */
+#define FINE_TICK_NS	100000U
+
 struct ktw_survey {
 	u64 wake_tick;		/* the first tick with any work */
 	u64 due_tick;		/* the first tick at which an occupied slot starts */
@@ -11,40 +17,8 @@ struct ktw_survey {
 	u32 open_list;		/* that slot's index in ktw_base.slots */
 };
 
-/* @wheel must be zeroed. */
-void ktw_wheel_init(struct ktw_wheel *wheel)
-{
-	wheel->tick_ns = KTW_TICK_DEFAULT_NS;
-	wheel->capacity = KTW_CAPACITY_DEFAULT;
-	wheel->wake_tick = KTW_NO_TICK;
-	wheel->due_tick = KTW_NO_TICK;
-	wheel->look_tick = KTW_NO_TICK;
-	ktw_queue_join(wheel, KTW_QUEUE_HEAD, KTW_QUEUE_GATE);
-	ktw_queue_join(wheel, KTW_QUEUE_GATE, KTW_QUEUE_HEAD);
-}
-
-/*
- * Only for a wheel with no base yet. Zero picks the default. It forgets the
- * time, so the host may change clocks here.
- */
-int ktw_wheel_configure(struct ktw_wheel *wheel, u64 tick_ns, u32 capacity, bool posting)
-{
-	if (!tick_ns)
-		tick_ns = KTW_TICK_DEFAULT_NS;
-	if (tick_ns < KTW_TICK_MIN_NS || tick_ns > KTW_TICK_MAX_NS || capacity > KTW_CAPACITY_MAX)
-		return -EINVAL;
-
-	wheel->tick_ns = tick_ns;
-	wheel->capacity = capacity ? capacity : KTW_CAPACITY_DEFAULT;
-	wheel->posting = posting;
-	wheel->now = 0;
-	wheel->now_tick = 0;
-	wheel->cursor = 0;
-	return 0;
-}
-
 /* @level must have an occupied slot. */
-static u64 first_occupied_slot(const struct ktw_wheel *wheel, unsigned int level)
+static u64 first_occupied_slot(const struct ktw_core *wheel, unsigned int level)
 {
 	const u64 *bitmap = &wheel->occupied[(size_t)level * LEVEL_WORDS];
 	u64 slot = wheel->cursor >> (level * KTW_LEVEL_SHIFT);
@@ -58,7 +32,7 @@ static u64 first_occupied_slot(const struct ktw_wheel *wheel, unsigned int level
 	}
 }
 
-static struct ktw_survey survey_levels(const struct ktw_wheel *wheel)
+static struct ktw_survey survey_levels(const struct ktw_core *wheel)
 {
 	struct ktw_survey survey = { KTW_NO_TICK, KTW_NO_TICK, KTW_NO_TICK, 0 };
 	u64 words = wheel->occupied_words;
@@ -84,7 +58,7 @@ static struct ktw_survey survey_levels(const struct ktw_wheel *wheel)
 }
 
 /* The tick at which the wheel will next stop anyway, and so can collect posts at no extra cost. */
-static u64 next_stop(const struct ktw_wheel *wheel, const struct ktw_survey *survey)
+static u64 next_stop(const struct ktw_core *wheel, const struct ktw_survey *survey)
 {
 	if (survey->wake_tick > wheel->now_tick)
 		return survey->wake_tick;
@@ -95,40 +69,37 @@ static u64 next_stop(const struct ktw_wheel *wheel, const struct ktw_survey *sur
  * Moves lines to lower levels, from @node on. Their words are not read, and their
  * bounds stay valid.
  */
-static noinline int cascade(struct ktw_wheel *wheel, u32 *node, int budget)
+static int cascade(struct ktw_core *wheel, u32 *node, int budget)
 {
-	u32 next = *node, moved = 0;
+	u32 next = *node;
 
 	for (; budget > 0 && next < KTW_FIRST_HEAD; budget--) {
 		struct ktw_ref line = ktw_slot_take(wheel, &next);
 
-		moved += wheel->posting ? 1 : hweight8(ktw_ref_line(line)->added);
+		wheel->counters.cascaded++;
 		ktw_slot_append(wheel, line, ktw_ref_line(line)->tick);
 	}
-	wheel->counters.cascaded += moved;
 	*node = next;
 	return budget;
 }
 
 /* No line is filed back into the slot being drained, so its head is updated once, at the end. */
-static int drain_slot(struct ktw_wheel *wheel, u32 list, int budget)
+static int drain_slot(struct ktw_core *wheel, u32 list, int budget)
 {
 	u32 node = wheel->base->slots[list].next;
 
-	if (list >= KTW_LEVEL_SLOTS)
-		budget = cascade(wheel, &node, budget);
-	else if (wheel->posting)
-		budget = ktw_look_at_words(wheel, &node, budget);
+	if (list < KTW_LEVEL_SLOTS || wheel->tick_ns < FINE_TICK_NS)
+		budget = ktw_look_at_slot(wheel, &node, budget);
 	else
-		budget = ktw_look_at_entries(wheel, &node, budget);
+		budget = cascade(wheel, &node, budget);
 	ktw_slot_join(wheel, KTW_FIRST_HEAD + list, node);
 	return budget;
 }
 
-/* Works in tick order until @budget is spent. ktw_wheel_has_work() tells if more waits. */
-void ktw_wheel_advance(struct ktw_wheel *wheel, int budget)
+/* Works in tick order until @budget is spent. ktw_core_has_work() tells if more waits. */
+void ktw_core_advance(struct ktw_core *wheel, int budget)
 {
-	while (ktw_wheel_has_work(wheel)) {
+	while (ktw_core_has_work(wheel)) {
 		struct ktw_survey survey;
 
 		if (wheel->collection.active) {
@@ -137,14 +108,14 @@ void ktw_wheel_advance(struct ktw_wheel *wheel, int budget)
 				break;
 		}
 		survey = survey_levels(wheel);
-		if (wheel->posting && ktw_promise_look(wheel, next_stop(wheel, &survey)))
+		if (wheel->header && ktw_promise_look(wheel, next_stop(wheel, &survey)))
 			continue;
 
 		wheel->wake_tick = survey.wake_tick;
 		wheel->due_tick = ktw_earlier(survey.due_tick, wheel->look_tick);
 		wheel->cursor = ktw_earlier(wheel->now_tick, wheel->due_tick);
 		ktw_try_gate(wheel);
-		if (budget <= 0 || !ktw_wheel_has_work(wheel))
+		if (budget <= 0 || !ktw_core_has_work(wheel))
 			break;
 		budget = drain_slot(wheel, survey.open_list, budget);
 	}

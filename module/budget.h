@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* How much CPU time a wheel may use in its interrupts. The wheel's lock covers all of this. */
+#ifndef KTW_BUDGET_H
+#define KTW_BUDGET_H
+
+#include <linux/cred.h>
+
+#include "account.h"
+
+struct ktw_budget {
+	bool prepaid;		/* a holder has made a call since the last turn */
+	kuid_t caller;		/* who last changed a timer by an ioctl */
+	u64 share_paid_until;	/* see budget.c */
+	u64 used_ns;		/* by all interrupts so far */
+};
+
+enum ktw_turn_length {
+	KTW_TURN_REFUSED,
+	KTW_TURN_SHORT,
+	KTW_TURN_FULL,
+};
+
+/* What one interrupt may do, and who pays for it. */
+struct ktw_turn {
+	enum ktw_turn_length length;
+	bool charged;		/* to the user's budget, as it takes time from somebody else */
+	bool on_share;		/* and to the wheel's share, as that budget is spent */
+	u64 started;		/* by local_clock() */
+};
+
+struct ktw_turn ktw_turn_begin(struct ktw_budget *budget, const struct ktw_account *account);
+bool ktw_turn_has_time(const struct ktw_turn *turn);
+u64 ktw_turn_end(struct ktw_budget *budget, struct ktw_account *account,
+		 const struct ktw_turn *turn);
+
+/* A service may open the device as root and then become another user, or pass the file on. */
+static inline void ktw_budget_note_caller(struct ktw_budget *budget)
+{
+	budget->caller = current_euid();
+}
+
+#endif

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The signals that a wheel owes for its expiries. The wheel's lock covers all of this. */
+#ifndef KTW_SIGNALS_H
+#define KTW_SIGNALS_H
+
+#include <linux/list.h>
+#include <linux/pid.h>
+#include <linux/rbtree.h>
+
+/**
+ * struct ktw_recipient - the module's record of a struct ktw_target
+ * @by_index: in ktw_signals.by_index, where ranges never overlap
+ * @by_task: in ktw_signals.by_task
+ * @owed: on ktw_signals.owed or ktw_signals.put_off, or else empty
+ * @first: the first index
+ * @last: the last index
+ * @subtree_index: for the tree of @by_index
+ * @subtree_task: for the tree of @by_task
+ * @pid: the thread or process
+ * @thread: whether @pid names one thread
+ * @signo: the signal
+ * @exec_id: the task's self_exec_id when it was chosen
+ * @chooser: the process that chose it
+ * @tag: as the chooser gave it
+ * @expired: the index that expired last
+ * @serial: the value of ktw_signals.serial for that expiry
+ * @read_serial: the task has itself read all expiries up to this serial
+ * @draining_until: the task is reading a crowd, and gets no signal before this time
+ *
+ * If a task is the recipient of several ranges, the first of them keeps the last two fields.
+ */
+struct ktw_recipient {
+	struct rb_node by_index;
+	struct rb_node by_task;
+	struct list_head owed;
+	u32 first;
+	u32 last;
+	u32 subtree_index;
+	unsigned long subtree_task;
+	struct pid *pid;
+	bool thread;
+	int signo;
+	u64 exec_id;
+	struct pid *chooser;
+	u64 tag;
+	u32 expired;
+	u64 serial;
+	u64 read_serial;
+	u64 draining_until;
+};
+
+struct ktw_signals {
+	struct rb_root_cached by_index;
+	struct rb_root_cached by_task;
+	u32 recipients;
+	u64 serial;			/* counts the expiries that had a recipient */
+	struct list_head owed;		/* to be sent now */
+	struct list_head put_off;	/* to be tried again at @retry_ns */
+	u64 retry_ns;			/* or KTW_NEVER */
+};
+
+void ktw_signals_init(struct ktw_signals *signals);
+void ktw_signals_add(struct ktw_signals *signals, struct ktw_recipient *recipient);
+void ktw_signals_remove(struct ktw_signals *signals, struct ktw_recipient *recipient);
+struct ktw_recipient *ktw_signals_find(struct ktw_signals *signals, u32 first, u32 last);
+void ktw_signals_note_expiry(struct ktw_signals *signals, u32 index);
+void ktw_signals_note_read(struct ktw_signals *signals, u64 now, bool left_more);
+void ktw_signals_send(struct ktw_signals *signals, u64 now, unsigned int max);
+
+/* When ktw_signals_send() will next have work, or KTW_NEVER. */
+static inline u64 ktw_signals_next_send(const struct ktw_signals *signals)
+{
+	return list_empty(&signals->owed) ? signals->retry_ns : 0;
+}
+
+#endif
