@@ -180,7 +180,7 @@ static inline bool word_change(uint64_t *word, uint64_t deadline, unsigned int s
 	while ((old & KTW_WORD_STATE) == KTW_STATE_ARMED ||
 	       (old & KTW_WORD_STATE) == KTW_STATE_STOPPED)
 		if (__atomic_compare_exchange_n(word, &old,
-						(old & KTW_WORD_MOVED) | deadline | state, false,
+						deadline | state, false,
 						__ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
 			return true;
 	return false;
