@@ -75,6 +75,11 @@ kbuild() {
 	env -u MAKEFLAGS -u MAKELEVEL -u MFLAGS -u CC -u CFLAGS -u LDFLAGS make -s -j"$(nproc)" "$@"
 }
 
+# For a script that make runs, and that gives its own makes a number of jobs.
+leave_job_server() {
+	MAKEFLAGS=$(sed -E 's/ (-j[0-9]*|--jobserver-[^ ]*)//g' <<<"${MAKEFLAGS-}")
+}
+
 # Sets AS_ROOT to what must precede a privileged command; fails if there is no such thing.
 can_be_root() {
 	AS_ROOT=()
