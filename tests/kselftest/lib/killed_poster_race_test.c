@@ -7,11 +7,12 @@
  *
  * A ledger holds every deadline whose set returned. A read comes back empty only once the wheel
  * has caught up, so a timer that is a tick overdue by then has been passed over, however slow the
- * machine is.
+ * machine is. stopped_poster_test.c tries each point of a set in turn.
  */
 #include "lib_shared_array.h"
 
 #define VICTIMS		2
+#define LONGEST_LIFE	(300 * USEC)
 
 /* The timers lie in clusters of four lines, over several groups and two segments. */
 #define CLUSTER_SLOTS	(4 * KTW_LINE_TIMERS)
@@ -66,9 +67,8 @@ static bool change_a_timer(struct victim *victim)
 static int post_until_killed(void *arg)
 {
 	struct sigevent death = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL };
-	uint32_t longest = time_is_counted() ? 30 * USEC : 300 * USEC;
 	struct victim *victim = arg;
-	struct itimerspec life = { .it_value.tv_nsec = 1 + rand_r(&victim->seed) % longest };
+	struct itimerspec life = { .it_value.tv_nsec = 1 + rand_r(&victim->seed) % LONGEST_LIFE };
 	timer_t killer;
 
 	if (timer_create(CLOCK_MONOTONIC, &death, &killer))
@@ -135,7 +135,7 @@ static uint32_t slot_near(uint32_t slot)
 
 TEST_F_TIMEOUT(shared, killed_posters_cost_no_other_timer, LONG_TEST_S)
 {
-	int kills = env_number("KTWHEEL_TEST_KILLS", on_checker_kernel() ? 200 : 2000);
+	int kills = env_number("KTWHEEL_TEST_KILLS", on_checker_kernel() ? 200 : 500);
 	unsigned int seed = env_number("KTWHEEL_TEST_SEED", 1);
 	int cut_short = 0, expiries = 0;
 
