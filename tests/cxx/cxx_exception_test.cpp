@@ -119,15 +119,11 @@ TEST(descriptor_stays_readable_while_every_callback_throws)
 {
 	due_timers due;
 
-	/* With two CPUs the module's interrupt may be late; on one, no wait is allowed. */
-	const char *mode = std::getenv("KTWHEEL_TEST_MODE");
-	const auto wait = mode && mode == std::string("parallel") ? 10000ms : 0ms;
-
 	due.act = [](int id) { throw thrown{ id }; };
 	EXPECT(is_readable(due.wheel.fd(), 10s));
 	for (int id = 1; id <= due.COUNT; id++) {
-		EXPECT(is_readable(due.wheel.fd(), wait));
-		EXPECT(thrown_by([&] { due.wheel.dispatch(wait); }) == id);
+		EXPECT(is_readable(due.wheel.fd(), 0ms));
+		EXPECT(thrown_by([&] { due.wheel.dispatch(0ms); }) == id);
 	}
 	due.expect_the_rest_runs_in_order();
 }

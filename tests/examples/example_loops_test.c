@@ -6,44 +6,29 @@
 #define GAP_NS		(150 * MSEC)
 #define LINES		5
 
-/* Sends lines for longer than the timeout. Returns false if the machine stalled meanwhile. */
-static bool keep_busy(struct __test_metadata *_metadata, struct child *child, uint64_t *sent_ns)
+/* It must say "idle" once at the start, not while it is fed @lines, and once more afterwards. */
+static void check_idle_watch(struct __test_metadata *_metadata, char *program, int lines)
 {
-	for (int i = 0; i < LINES; i++) {
-		uint64_t previous_ns = *sent_ns;
-		const char *line;
+	uint64_t sent_ns = now_ns();
+	struct child child;
+
+	child_start(&child, (char *[]) { program, NULL });
+	ASSERT_STREQ("idle", child_line(&child));
+	EXPECT_GE(now_ns() - sent_ns, IDLE_NS);
+	for (int i = 0; i < lines; i++) {
+		uint64_t previous_ns = sent_ns;
 
 		sleep_ns(i ? GAP_NS : 0);
-		*sent_ns = now_ns();
-		ASSERT_EQ(5, write(child->input, "busy\n", 5));
-		line = child_line(child);
-		if (i && now_ns() - previous_ns >= IDLE_NS)
-			return false;
-		ASSERT_STREQ("busy", line);
+		sent_ns = now_ns();
+		ASSERT_EQ(5, write(child.input, "busy\n", 5));
+		/* If the machine has stalled since the last line, the input really was idle. */
+		if (!strcmp("idle", child_line(&child)) && i && now_ns() - previous_ns >= IDLE_NS)
+			child_line(&child);
+		ASSERT_STREQ("busy", child.line);
 	}
-	return true;
-}
-
-/* It must say "idle" once at the start, not while it is fed, and once more afterwards. */
-static void check_idle_watch(struct __test_metadata *_metadata, char *program)
-{
-	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-		uint64_t sent_ns = now_ns();
-		struct child child;
-
-		child_start(&child, (char *[]) { program, NULL });
-		ASSERT_STREQ("idle", child_line(&child));
-		EXPECT_GE(now_ns() - sent_ns, IDLE_NS);
-		if (keep_busy(_metadata, &child, &sent_ns)) {
-			ASSERT_STREQ("idle", child_line(&child));
-			EXPECT_TOOK(sent_ns, IDLE_NS);
-			EXPECT_EQ(0, child_finish(&child, 0));
-			return;
-		}
-		child_finish(&child, SIGKILL);
-	}
-	ASSERT_TRUE(false)
-		TH_LOG("lines were not copied in time, in any attempt");
+	ASSERT_STREQ("idle", child_line(&child));
+	EXPECT_TOOK(sent_ns, IDLE_NS);
+	EXPECT_EQ(0, child_finish(&child, 0));
 }
 
 TEST_EXAMPLE(every_loop_reports_idle_input)
@@ -55,7 +40,7 @@ TEST_EXAMPLE(every_loop_reports_idle_input)
 
 	for (size_t i = 0; i < ARRAY_SIZE(loops); i++) {
 		TH_LOG("%s", loops[i]);
-		check_idle_watch(_metadata, built(loops[i]));
+		check_idle_watch(_metadata, built(loops[i]), time_is_bounded() ? LINES : 1);
 	}
 }
 
@@ -67,7 +52,7 @@ TEST(asyncio_reports_idle_input)
 #endif
 	setenv("KTWHEEL_ENGINE", "user", 1);
 	setenv("LD_LIBRARY_PATH", built("lib"), 1);
-	check_idle_watch(_metadata, "userlib/examples/asyncio_loop.py");
+	check_idle_watch(_metadata, "userlib/examples/asyncio_loop.py", LINES);
 }
 
 TEST_EXAMPLE(hello_times_out_the_requests_that_were_not_cancelled)

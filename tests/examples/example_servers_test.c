@@ -13,10 +13,10 @@
 
 TEST_EXAMPLE(echo_closes_only_the_silent_connections)
 {
-	char *idle_ms = in_guest() && !time_is_counted() ? "5000" : "2500";
+	char port[8], idle_ms[] = "100";
 	struct child client;
-	char port[8];
 
+	REQUIRE_COUNTED_TIME();
 	snprintf(port, sizeof(port), "%u", start_echo(&self->child, idle_ms));
 	child_start(&client, (char *[]) { built("tests/echo-client"), port, idle_ms, "30", NULL });
 	while (*child_line(&client))
@@ -28,7 +28,7 @@ TEST_EXAMPLE(echo_closes_only_the_silent_connections)
 TEST_EXAMPLE(echo_loses_nothing_when_the_client_is_slow_to_read)
 {
 	enum { BYTE_CYCLE = 251 };
-	int fd = connect_to(start_echo(&self->child, "100000"));
+	int fd = connect_to(start_echo(&self->child, "3600000"));
 	struct pollfd room = { .fd = fd, .events = POLLOUT };
 	static uint8_t pattern[257 * BYTE_CYCLE], buffer[256 * BYTE_CYCLE];
 	size_t sent = 0;
@@ -64,12 +64,15 @@ static size_t count_descriptors(pid_t pid)
 
 TEST_EXAMPLE(echo_outlasts_a_shortage_of_descriptors)
 {
-	uint16_t port = start_echo(&self->child, "200");
-	/* The server also has whatever descriptors this test inherited. */
-	rlim_t limit = count_descriptors(self->child.pid) + 4;
-	struct rlimit few = { limit, limit };
+	struct rlimit few;
+	uint16_t port;
 	int fds[12];
 
+	REQUIRE_COUNTED_TIME();
+	port = start_echo(&self->child, "200");
+	/* The server also has whatever descriptors this test inherited. */
+	few.rlim_max = count_descriptors(self->child.pid) + 4;
+	few.rlim_cur = few.rlim_max;
 	ASSERT_EQ(0, prlimit(self->child.pid, RLIMIT_NOFILE, &few, NULL));
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++) {
 		fds[i] = connect_to(port);
@@ -103,12 +106,8 @@ static bool curl_is_served(uint16_t port)
 
 TEST_EXAMPLE(http_serves_curl)
 {
-	uint16_t port = start_server(&self->child, HTTP);
-	bool served = false;
-
-	for (int attempt = 0; attempt < ATTEMPTS && !served; attempt++)
-		served = curl_is_served(port);
-	EXPECT_TRUE(served);
+	REQUIRE_COUNTED_TIME();
+	EXPECT_TRUE(curl_is_served(start_server(&self->child, HTTP)));
 }
 
 TEST_EXAMPLE(http_closes_a_connection_that_sends_nothing)
@@ -121,27 +120,23 @@ TEST_EXAMPLE(http_closes_a_connection_that_sends_nothing)
 	EXPECT_STREQ("idle deadline passed", child_line(&self->child));
 }
 
-/* Connects and sends @request, soon enough to have beaten the idle deadline. */
 static int begin_request(uint16_t port, const char *request, uint64_t *start)
 {
-	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-		int fd;
+	int fd;
 
-		*start = now_ns();
-		fd = connect_to(port);
-		if (say(fd, request) && now_ns() - *start < HTTP_IDLE_NS)
-			return fd;
-		close(fd);
-	}
-	return -1;
+	*start = now_ns();
+	fd = connect_to(port);
+	return say(fd, request) ? fd : -1;
 }
 
 TEST_EXAMPLE(http_closes_a_kept_alive_connection_once_idle)
 {
 	static const char whole[] = "GET / HTTP/1.1\r\nHost: a\r\n\r\n";
 	uint64_t start;
-	int fd = begin_request(start_server(&self->child, HTTP), whole, &start);
+	int fd;
 
+	REQUIRE_COUNTED_TIME();
+	fd = begin_request(start_server(&self->child, HTTP), whole, &start);
 	EXPECT_TRUE(strstr(rest_of(fd), "\r\n\r\nhello\n"));
 	EXPECT_TOOK(start, HTTP_IDLE_NS);
 	EXPECT_STREQ("idle deadline passed", child_line(&self->child));
@@ -151,8 +146,10 @@ TEST_EXAMPLE(http_cuts_off_a_request_that_stalls)
 {
 	static const char half[] = "POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\nhalf";
 	uint64_t start;
-	int fd = begin_request(start_server(&self->child, HTTP), half, &start);
+	int fd;
 
+	REQUIRE_COUNTED_TIME();
+	fd = begin_request(start_server(&self->child, HTTP), half, &start);
 	EXPECT_STREQ("", rest_of(fd));
 	EXPECT_TOOK(start, HTTP_REQUEST_NS);
 	EXPECT_STREQ("request deadline passed", child_line(&self->child));
@@ -160,13 +157,12 @@ TEST_EXAMPLE(http_cuts_off_a_request_that_stalls)
 
 TEST_EXAMPLE(http_cuts_off_a_request_that_trickles)
 {
+	static const char endless[] = "GET / HTTP/1.1\r\nSlow: ";
+	struct pollfd closed = { .events = POLLIN };
 	uint64_t start;
-	struct pollfd closed = {
-		.fd = begin_request(start_server(&self->child, HTTP),
-				    "GET / HTTP/1.1\r\nSlow: ", &start),
-		.events = POLLIN,
-	};
 
+	REQUIRE_COUNTED_TIME();
+	closed.fd = begin_request(start_server(&self->child, HTTP), endless, &start);
 	while (!poll(&closed, 1, 100))
 		say(closed.fd, "z");
 	EXPECT_STREQ("", rest_of(closed.fd));

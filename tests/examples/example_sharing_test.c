@@ -20,6 +20,7 @@ FIXTURE(sharing) {
 FIXTURE_SETUP(sharing)
 {
 	REQUIRE_DEVICE();
+	REQUIRE_COUNTED_TIME();
 	setenv("KTWHEEL_ENGINE", "kernel", 1);
 }
 
@@ -27,7 +28,7 @@ FIXTURE_TEARDOWN(sharing)
 {
 }
 
-#define TEST_KERNEL_EXAMPLE(name)	TEST_F_TIMEOUT(sharing, name, TIMEOUT_S)
+#define TEST_KERNEL_EXAMPLE(name)	TEST_F(sharing, name)
 
 /* How often a process has gone to sleep. */
 static int64_t sleeps_of(pid_t pid)
@@ -104,8 +105,7 @@ static pid_t keep_upgrading(struct child *server, uint64_t interval_ns, int *upg
 /* A server that started its timers afresh at each upgrade would never close a connection. */
 TEST_KERNEL_EXAMPLE(echo_upgraded_under_load_closes_the_silent_connections_on_time)
 {
-	/* Opening every connection, between upgrades, must take less time than this. */
-	char *idle_ms = time_is_bounded() ? "1000" : on_checker_kernel() ? "16000" : "4000";
+	char idle_ms[] = "1000";
 	uint64_t idle_ns = strtoull(idle_ms, NULL, 10) * MSEC;
 	int *upgrades = mmap(NULL, sizeof(*upgrades), PROT_READ | PROT_WRITE,
 			     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -123,8 +123,7 @@ TEST_KERNEL_EXAMPLE(echo_upgraded_under_load_closes_the_silent_connections_on_ti
 	EXPECT_EQ(0, load.wrongly_closed);
 	EXPECT_EQ(0, load.early);
 	/* A tick, and the exec that a deadline may fall into. */
-	if (time_is_bounded())
-		EXPECT_LE(load_lateness_ns(&load, 100), 5 * MSEC);
+	EXPECT_LE(load_lateness_ns(&load, 100), 5 * MSEC);
 	EXPECT_EQ(0, child_finish(&self->child, SIGTERM));
 }
 

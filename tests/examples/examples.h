@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * Running an example on each engine. A stall of this machine can make a correct timeout look
- * like a wrong one, so a test that detects one tries again.
+ * Running an example on each engine. A test that must act before one of the example's own
+ * timeouts needs counted time.
  */
 #ifndef KTWHEEL_TEST_EXAMPLES_H
 #define KTWHEEL_TEST_EXAMPLES_H
@@ -10,9 +10,6 @@
 
 #include "../demo/child.h"
 #include "../kselftest/machine.h"
-
-#define ATTEMPTS	5
-#define TIMEOUT_S	120
 
 FIXTURE(example) {
 	struct child child;
@@ -30,7 +27,7 @@ FIXTURE_SETUP(example)
 	if (!strcmp(variant->engine, "kernel"))
 		REQUIRE_DEVICE();
 	else
-		SKIP_UNLESS(!in_guest(), "the user engine is tested outside the guest");
+		REQUIRE_NATIVE();
 	setenv("KTWHEEL_ENGINE", variant->engine, 1);
 }
 
@@ -38,7 +35,7 @@ FIXTURE_TEARDOWN(example)
 {
 }
 
-#define TEST_EXAMPLE(name)	TEST_F_TIMEOUT(example, name, TIMEOUT_S)
+#define TEST_EXAMPLE(name)	TEST_F(example, name)
 
 /* The path of something that make built. It lasts until the next call. */
 static inline char *built(const char *name)
@@ -67,7 +64,7 @@ static inline uint16_t start_echo(struct child *server, char *idle_ms)
 	uint64_t took = now_ns() - (start_ns);					\
 										\
 	EXPECT_GE(took, timeout_ns);						\
-	if (time_is_counted() && !on_checker_kernel())				\
+	if (time_is_bounded())							\
 		EXPECT_LE(took, (timeout_ns) + 50 * MSEC);			\
 } while (0)
 

@@ -17,6 +17,10 @@
 
 #include "kselftest_harness.h"
 
+/* Only a test that hangs should reach this, however busy the host is. */
+#undef TEST_TIMEOUT_DEFAULT
+#define TEST_TIMEOUT_DEFAULT	300
+
 #define DEVICE_PATH	"/dev/ktwheel"
 #define PARAMETERS	"/sys/module/ktwheel/parameters/"
 

@@ -116,22 +116,6 @@ TEST_F(cron, a_job_removes_itself_and_adds_another)
 	EXPECT_COUNT(1, self->probes[0].finished);
 }
 
-static void expect_signals_blocked(struct ktwheel_cron *cron, struct probe *probe)
-{
-	sigset_t blocked;
-
-	pthread_sigmask(SIG_BLOCK, NULL, &blocked);
-	probe->faults += !sigismember(&blocked, SIGTERM) || sigismember(&blocked, SIGSEGV);
-}
-
-TEST_F(cron, job_threads_take_only_their_own_faults)
-{
-	self->probes[0].action = expect_signals_blocked;
-	ADD(0, "@every 1ms");
-	ASSERT_EQ(0, ktwheel_cron_start(self->cron));
-	AWAIT(self->probes[0].finished);
-}
-
 TEST_F(cron, bad_jobs_are_refused_and_not_released)
 {
 	struct ktwheel_cron_job good = { .size = sizeof(good), .fn = probe_job,

@@ -35,10 +35,11 @@ static void read_and_count(void)
 /* Each thread sets one timer, beside the others' in one line, and reads anyone's. */
 static void *set_clear_and_read(void *arg)
 {
-	uint64_t give_up = now_ns() + PATIENCE_MS * MSEC;
 	int index = race.next_thread++;
 
-	for (int round = 0; round < ROUNDS && now_ns() < give_up; round++) {
+	for (int round = 0; round < ROUNDS && race.ended[index] == round; round++) {
+		uint64_t give_up = now_ns() + PATIENCE_MS * MSEC;
+
 		race.deadlines[index] = ktwheel_array_now(race.array) + round % 3 * SHORTEST_TICK;
 		race.errors += !!ktwheel_array_set(race.array, index, race.deadlines[index] + HOUR);
 		race.errors += !!ktwheel_array_set(race.array, index, race.deadlines[index]);

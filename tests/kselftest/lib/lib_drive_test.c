@@ -52,7 +52,7 @@ TEST_F(lib, dispatch_waits_out_its_timeout)
 	EXPECT_EQ(0, ktwheel_dispatch(self->wheel, 0));
 	EXPECT_EQ(0, ktwheel_dispatch(self->wheel, 20));
 	EXPECT_GE(now_ns() - start, 20 * MSEC);
-	if (time_is_counted() && !on_checker_kernel())
+	if (time_is_bounded())
 		EXPECT_LE(now_ns() - start, 23 * MSEC);
 }
 

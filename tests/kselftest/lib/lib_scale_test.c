@@ -10,12 +10,10 @@ static void count_call(struct ktwheel *wheel, uint64_t id, uint64_t count, void 
 	((uint8_t *)deliveries)[id] += count;
 }
 
-TEST_F_TIMEOUT(lib, a_million_timers_are_each_delivered_once, SLOW_TEST_S)
+TEST_F_TIMEOUT(lib, each_of_very_many_timers_is_delivered_once, SLOW_TEST_S)
 {
-	/* Under emulation, only one mode of the default engine gets the full million. */
-	bool is_default = variant->engine == KTWHEEL_ENGINE_KERNEL && !variant->flags;
-	bool in_full = !runs_slowly() || (is_default && time_is_counted() && !on_checker_kernel());
-	const int timers = in_full ? 1000000 : 20000;
+	/* kselftest/device has the module's own million. */
+	const int timers = runs_slowly() ? 40000 : 1000000;
 	static uint8_t deliveries[1000000];
 	int delivered = 0, wrong = 0, err = 0;
 
@@ -70,7 +68,7 @@ TEST_F_TIMEOUT(fast_path, refreshes_keep_100000_timers_alive_with_no_system_call
 {
 	enum { EACH_KIND = 50000 };
 	static struct ktwheel_timer *timers[EACH_KIND];
-	const int timeout_ms = on_checker_kernel() ? 60000 : 2000;
+	const int timeout_ms = 2000;
 
 	for (int i = 0; i < EACH_KIND; i++) {
 		ASSERT_EQ(0, ktwheel_add(self->wheel, i, timeout_ms * MSEC, NULL, NULL));
@@ -158,7 +156,6 @@ TEST_F(fast_path, stopping_and_alternating_between_timeouts_cost_no_system_call)
 	EXPECT_EQ(0, new_ioctls(self));
 }
 
-/* This much holds on release 1's module too. */
 TEST_F(fast_path, stopping_and_restarting_later_cost_no_system_call)
 {
 	ASSERT_EQ(0, create_objects(self->wheel));

@@ -94,9 +94,10 @@ TEST_F(shared, a_descriptor_passed_over_a_socket_attaches)
 /* Meanwhile nothing but a message in a socket holds the array. */
 TEST_F(shared, expiries_that_fell_due_with_no_holder_wait_in_order)
 {
-	uint64_t start = now_ns() + (time_is_bounded() ? SOON : 500 * MSEC);
+	uint64_t start = now_ns() + SOON;
 	int channel[2];
 
+	REQUIRE_COUNTED_TIME();
 	for (uint32_t i = 0; i < 20; i++)
 		ASSERT_EQ(0, ktwheel_array_set(self->array, 100 - 5 * i, start + i * TICK));
 	ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_DGRAM, 0, channel));

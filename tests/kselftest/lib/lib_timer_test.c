@@ -100,7 +100,7 @@ TEST_F(lib, deadlines_across_a_tick_are_never_early)
 		ASSERT_EQ(0, ktwheel_timer_start_at(self->timer, deadline));
 		ASSERT_EQ(1, ktwheel_dispatch(self->wheel, -1));
 		EXPECT_GE(self->probe.fired_ns, deadline);
-		if (time_is_counted() && !on_checker_kernel())
+		if (time_is_bounded())
 			EXPECT_LE(self->probe.fired_ns, deadline + TICK + TICK / 2);
 	}
 }

@@ -18,7 +18,8 @@ static struct id_log delivered;
 /* How many times a thread has come to where it is to be cancelled. */
 static atomic_int arrivals;
 
-static void await_cancellation(void)
+/* Unoptimised, it has variables on the stack, whose marks a cancellation would leave behind. */
+__attribute__((no_sanitize_address)) static void await_cancellation(void)
 {
 	arrivals++;
 	for (;;) {
