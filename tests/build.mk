@@ -14,6 +14,10 @@ HARNESS_CPPFLAGS = -isystem $(SELFTESTS)
 $(BUILD)/obj/%_test.o $(BUILD)/obj/tests/kselftest/%.o: KTW_CPPFLAGS += $(HARNESS_CPPFLAGS)
 # The harness's fixtures define functions without declaring them.
 $(BUILD)/obj/%_test.o: WARNINGS += -Wno-missing-prototypes
+# Optimising the harness's macros takes longer than most tests run, above all with a sanitizer.
+TEST_CFLAGS = $(if $(SANITIZE),-O0,-O1) -g1
+$(BUILD)/obj/%_test.o: private CFLAGS += $(TEST_CFLAGS)
+$(BUILD)/obj/%_test.o: private CXXFLAGS += $(TEST_CFLAGS)
 
 ifneq ($(findstring address,$(SANITIZE)),)
 LEAK_CHECK := $(call objects,tests/support/leak_check.c)
@@ -35,34 +39,42 @@ case_option = $(if $(test_case),$(if $(findstring .,$(test_case)),-r,-t) $(test_
 RESULTS ?= $(BUILD)/results
 GUEST_TIMEOUT ?= $(if $(filter checker,$(KERNEL)),3600,1500)
 test_kernel = $(or $(KERNEL),$(shell KIMAGE='$(KIMAGE)' bash -c '. tests/vm/lib.sh; default_kernel'))
-test_runs = $(if $(filter-out native,$(MODE))$(KERNEL),,asan plain) \
-	    $(addprefix $(test_kernel)+,$(filter-out native,$(or $(MODE),counted parallel)))
+# The counted guest takes longest, so a whole run shares its programs out among three.
+counted_parts = $(if $(TEST),$(1)+counted,$(addprefix $(1)+counted+,library device programs))
+in_mode = $(if $(filter $(1),$(or $(MODE),$(1))),$(2))
+test_runs = $(or $(strip $(if $(KERNEL),,$(call in_mode,native,asan plain)) \
+	    $(call in_mode,counted,$(call counted_parts,$(test_kernel))) \
+	    $(call in_mode,parallel,$(test_kernel)+parallel)), \
+	    $(error MODE is counted or parallel, or native if there is no KERNEL))
 all_runs = asan tsan musl plain builds fuzz 6.12+counted+32 \
 	    $(foreach kernel,6.12 6.1 5.10 6.12-rt newest arm64 checker,$(kernel)+counted $(kernel)+parallel)
 
 # $(call run-tests,RUNS,EXCUSE): see tests/run and tests/summarize.
 define run-tests
 @rm -rf $(RESULTS)
-+@BUILD=$(BUILD) RESULTS=$(RESULTS) tests/run $(1)
-@tests/summarize $(RESULTS) '$(2)'
++@BUILD=$(BUILD) RESULTS=$(RESULTS) tests/run $(1) || true
+@tests/summarize $(RESULTS) $(2)
 endef
 
 test:
-	$(call run-tests,$(or $(RUNS),$(test_runs)),$(if $(TEST)$(MODE)$(KERNEL)$(RUNS),^, .*checker))
+	$(call run-tests,$(or $(RUNS),$(test_runs)),$(if $(TEST)$(MODE)$(KERNEL)$(RUNS),narrowed,checker))
 
 test-all:
-	$(call run-tests,$(all_runs),$(if $(TEST),^))
+	$(call run-tests,$(all_runs),$(if $(TEST),narrowed))
 
 coverage:
 	+@BUILD=$(BUILD) tests/coverage $(or $(MODE),counted parallel)
 
-# The rest is for tests/run, which sets BUILD, KERNEL, MODE and RUN_RESULTS.
+# The rest is for tests/run, which sets BUILD, KERNEL, MODE, PART and RUN_RESULTS.
+
+# Every suite runs under this command, so that BUILD_ONLY=1 stops short of running any.
+check-ktap = $(if $(BUILD_ONLY),true,tests/check-ktap)
 
 # $(call run-suite,SUITE,PROGRAMS,DEPENDENCIES,PREFIX): PREFIX is the command that runs the runner.
 define run-suite
 @tests/vm/need $(TEST_PACKAGES)
 +@$(MAKE) $(filter-out $(KSELFTEST_PROGRAMS),$(2)) $(3)
-@BUILD=$(BUILD) $(SANITIZER_OPTIONS) tests/check-ktap $(RUN_RESULTS)/$(1) $(4) tests/run-programs \
+@BUILD=$(BUILD) $(SANITIZER_OPTIONS) $(check-ktap) $(RUN_RESULTS)/$(1) $(4) tests/run-programs \
 	$(foreach program,$(2),'$(program) $(call options-of,$(program))')
 endef
 
@@ -70,8 +82,11 @@ options-of = $(if $(filter $(KSELFTEST_PROGRAMS),$(1)),$(KSELFTEST_NATIVE_OPTION
 
 SANITIZER_OPTIONS := UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
 MEMORY_CHECKS := slub_debug=FZP page_poison=1
+# With random addresses, QEMU translates each program anew whenever it starts. In counted time,
+# the kernel's calibration of the local APIC's timer takes half of the boot; the HPET needs none.
+FOR_SPEED = norandmaps mitigations=off $(if $(filter counted,$(MODE)),nolapic_timer)
 in-guest = tests/vm/run --kernel $(KERNEL) --mode $(MODE) --timeout $(GUEST_TIMEOUT) \
-	   --append '$(MEMORY_CHECKS)' \
+	   --append '$(MEMORY_CHECKS) $(FOR_SPEED)' \
 	   --env BUILD=$(BUILD) --console $(RUN_RESULTS)/$(1).console \
 	   --output $(RUN_RESULTS)/$(1).out $(GUEST_OPTIONS) $(addprefix --file ,$(2))
 
@@ -89,8 +104,8 @@ native-suites: kselftest-native
 plain-suites:
 	$(if $(plain_tests),$(call run-suite,programs,$(plain_tests),$(TEST_DEPS)))
 
-guest-suites: kselftest-guest
+programs-guest:
 	$(if $(guest_tests),$(call run-suite,programs,$(guest_tests),$(GUEST_FILES), \
 		$(call in-guest,programs,$(guest_tests) $(GUEST_FILES))))
 
-.PHONY: test test-all coverage native-suites plain-suites guest-suites
+.PHONY: test test-all coverage native-suites plain-suites programs-guest

@@ -61,13 +61,27 @@ test_skip_is_dropped_if_the_test_ran_elsewhere() {
 test_skip_everywhere_fails_unless_excused() {
 	given one 'echo 1..2; echo ok 1 a; echo "ok 2 b # SKIP needs the checker"'
 	expect_total 1 '1 passed, 1 failed'
-	expect_total 1 '1 passed, 1 failed' 'another reason'
-	expect_total 0 '1 passed, 0 failed, 1 skipped' checker
+	expect_total 0 '1 passed, 0 failed, 1 skipped' narrowed
+	expect_output '^SKIP program:b'
+}
+
+test_pass_without_the_checker_kernel_prints_one_line() {
+	given one 'echo 1..2; echo ok 1 a; echo "ok 2 b # SKIP needs the checker kernel"'
+	expect_status 0 tests/summarize "$results" checker
+	expect_equal "$output" '1 passed, 0 failed, 1 skipped'
+	given two 'echo 1..1; echo "ok 1 c # SKIP no device"'
+	expect_total 1 '1 passed, 1 failed, 1 skipped' checker
+}
+
+test_run_that_cannot_be_built_fails() {
+	results=$scratch/unbuilt
+	RESULTS=$results expect_status 123 tests/run no-such-run nor-this
+	expect_total 1 '0 passed, 2 failed'
 }
 
 test_nothing_but_skips_is_no_pass() {
 	given one 'echo 1..1; echo "ok 1 a # SKIP no device"'
-	expect_total 1 '0 passed, 0 failed, 1 skipped' ^
+	expect_total 1 '0 passed, 0 failed, 1 skipped' narrowed
 }
 
 test_native_variant_may_leave_its_test_to_the_modules() {

@@ -4,13 +4,18 @@
 KSELFTEST_OUTPUT := $(BUILD)/tests/kselftest
 KSELFTEST_PROGRAMS := $(patsubst %.c,$(KSELFTEST_OUTPUT)/%,$(notdir $(wildcard tests/kselftest/*/*_test.c)))
 # What `make -C tools/testing/selftests install` would leave: the runner and one collection.
-KSELFTEST_TREE := $(BUILD)/kselftest
+KSELFTEST_TREE = $(or $(RUN_RESULTS),$(BUILD))/kselftest
 # The libraries' tests also run natively, less the variants that need the device.
 KSELFTEST_NATIVE_OPTIONS := -V kernel -V kernel_ioctl
 # A guest leaves out the variants that never meet the module.
 KSELFTEST_GUEST_OPTIONS := -V user -V manual -V manual_unshared
 
-all_kselftests = $(call selected,$(KSELFTEST_PROGRAMS) $(wildcard tests/kselftest/*/*_test.sh))
+kselftest_folders = $(or $(folders_of_$(PART)),*)
+folders_of_device := device
+folders_of_library := lib cron
+kselftests_ending = $(wildcard $(patsubst %,tests/kselftest/%/*_test.$(1),$(kselftest_folders)))
+all_kselftests = $(call selected,$(call kselftests_ending,sh) \
+		 $(patsubst %.c,$(KSELFTEST_OUTPUT)/%,$(notdir $(call kselftests_ending,c))))
 kselftests = $(if $(MODE),$(call for-this-guest,$(all_kselftests)),$(all_kselftests))
 # Those that go through the libraries. The others call the device themselves.
 library_kselftests = $(strip $(foreach program,$(kselftests), \
@@ -22,7 +27,8 @@ kselftest_libraries = $(LEAK_CHECK) $(sort $(filter %.a,$(USERLIB)))
 kselftest-make = $(MAKE) --no-print-directory -C tests/kselftest PROGRAMS='$(notdir $(1))' \
 	SELFTESTS=$(SELFTESTS) OUTPUT=$(abspath $(KSELFTEST_OUTPUT)) CC='$(CC)' \
 	LIBRARIES='$(abspath $(kselftest_libraries))' LDFLAGS='$(LDFLAGS) $(LEAK_CHECK_LDLIBS)' \
-	ATOMIC_LDLIBS=$(ATOMIC_LDLIBS) USERCFLAGS='-D_GNU_SOURCE $(KTW_CFLAGS) $(CPPFLAGS) $(CFLAGS)'
+	ATOMIC_LDLIBS=$(ATOMIC_LDLIBS) \
+	USERCFLAGS='-D_GNU_SOURCE $(KTW_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(TEST_CFLAGS)'
 
 # The runner takes a program's arguments from a variable that is named after it.
 kselftest_options = $(strip $(if $(MODE),$(KSELFTEST_GUEST_OPTIONS)) $(case_option))
@@ -46,17 +52,17 @@ kselftest-tree: kselftest-libraries
 	@cp -R $(SELFTESTS)/kselftest $(SELFTESTS)/run_kselftest.sh $(KSELFTEST_TREE)
 
 kselftest:
-	$(call run-tests,host,^)
+	$(call run-tests,host,narrowed)
 
 host-suites: kselftest-tree
-	@V=1 tests/check-ktap $(RUN_RESULTS)/kselftest $(kselftest_runner)
+	@V=1 $(check-ktap) $(RUN_RESULTS)/kselftest $(kselftest_runner)
 
 kselftest-native:
 	$(if $(native_kselftests),$(call run-suite,kselftest,$(native_kselftests),kselftest-native-programs))
 
 kselftest-guest: $(if $(kselftests),kselftest-tree)
 	+@$(if $(kselftests),$(if $(KSELFTEST_FILES),$(MAKE) $(KSELFTEST_FILES)))
-	@$(if $(kselftests),tests/check-ktap $(RUN_RESULTS)/kselftest \
+	@$(if $(kselftests),$(check-ktap) $(RUN_RESULTS)/kselftest \
 		$(call in-guest,kselftest,$(KSELFTEST_TREE) $(KSELFTEST_FILES)) $(kselftest_runner))
 
 .PHONY: kselftest kselftest-libraries kselftest-native-programs kselftest-tree host-suites \
