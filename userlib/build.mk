@@ -6,7 +6,7 @@ CORE_CPPFLAGS := -Iuserlib -Iuserlib/engine -Imodule
 # The cron library has its own copy of these, since they are not exported.
 COMMON_OBJECTS := $(call objects,userlib/common/sized.c userlib/common/thread.c)
 LIBKTWHEEL_OBJECTS := $(call objects,$(CORE_SOURCES) \
-		      $(wildcard $(patsubst %,userlib/%/*.c,common engine array timers)))
+		      $(wildcard $(patsubst %,userlib/%/*.c,common engine array lease timers)))
 
 $(LIBKTWHEEL_OBJECTS): KTW_CPPFLAGS += $(CORE_CPPFLAGS)
 # Calls within the library, and into libc, skip the procedure linkage table.

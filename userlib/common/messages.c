@@ -29,6 +29,8 @@ const char *ktwheel_strerror(int error)
 		return "the descriptor was opened in another time namespace";
 	case -ERANGE:
 		return "the index is past the array's count";
+	case -ESTALE:
+		return "the lease has expired or ended, and this ticket no longer owns it";
 	case -ECHILD:
 		return "the wheel belongs to the parent process (see ktwheel_after_fork)";
 	case -EOPNOTSUPP:

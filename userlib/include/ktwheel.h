@@ -414,6 +414,43 @@ int ktwheel_array_advance(struct ktwheel_array *array, uint64_t delta_ns);
 int ktwheel_array_get_options(const struct ktwheel_array *array, struct ktwheel_options *options);
 int ktwheel_array_get_stats(struct ktwheel_array *array, struct ktwheel_stats *stats);
 
+/*
+ * Leases: timers of an array that have one owner, whoever has the ticket
+ *
+ * An expired lease is claimed, again and again, until an owner ends it. A ticket
+ * that has been lost gives -ESTALE and changes nothing. Do not use one that you
+ * have renewed or ended. Start, renew and end are writes to memory, as a set is.
+ * Each call gives -EOPNOTSUPP if KTWHEEL_NO_SHARED_WORD is in effect.
+ */
+
+/* A plain value, which may be copied or kept in shared memory. */
+struct ktwheel_lease {
+	uint32_t index;
+	uint32_t reserved;	/* reads as zero */
+	uint64_t ticket;
+};
+
+/* A past deadline counts as just after now. -EBUSY: @index is pending. -ERANGE. */
+int ktwheel_lease_start(struct ktwheel_array *array, uint32_t index, uint64_t deadline_ns,
+			struct ktwheel_lease *lease);
+
+/* Moves the deadline, later or earlier, and updates the ticket in @lease. -ESTALE. */
+int ktwheel_lease_renew(struct ktwheel_array *array, struct ktwheel_lease *lease,
+			uint64_t deadline_ns);
+
+/* Frees the index for another start. -ESTALE. */
+int ktwheel_lease_end(struct ktwheel_array *array, const struct ktwheel_lease *lease);
+
+/*
+ * ktwheel_lease_claim() - become the owner of up to @max expired leases
+ * @hold_ns: each expires again after this long, unless it is renewed or ended
+ *
+ * Waits and returns like ktwheel_array_read(). -EINVAL: @hold_ns is 0. -EOPNOTSUPP
+ * also if the module is older than 2.0.
+ */
+int ktwheel_lease_claim(struct ktwheel_array *array, struct ktwheel_lease *leases, size_t max,
+			uint64_t hold_ns, int timeout_ms);
+
 #ifdef __cplusplus
 }
 #endif

@@ -66,12 +66,18 @@ inline int check(int result)
 	return result;
 }
 
+/* For a call that gives 0, or @refusal, which is a result and not an error. */
+inline bool granted(int result, int refusal)
+{
+	if (result && result != refusal)
+		fail(result);
+	return !result;
+}
+
 /* For a call that gives 0, or -ENOENT if the timer is not pending. */
 inline bool found(int result)
 {
-	if (result && result != -ENOENT)
-		fail(result);
-	return !result;
+	return granted(result, -ENOENT);
 }
 
 /* For a call that waits and returns a count. A signal gives 0, as a timeout does. */
@@ -434,6 +440,9 @@ private:
 	std::shared_ptr<ktwheel> wheel_;
 };
 
+/* A plain value. Destroying it ends nothing: the lease of a failed owner must expire. */
+using lease = ktwheel_lease;
+
 /* Timers named by index. They have no callbacks, and need no allocation per timer. */
 class array {
 public:
@@ -500,6 +509,44 @@ public:
 		if (!detail::check(ktwheel_array_find(native_handle(), &index, &ns)))
 			return std::nullopt;
 		return entry{ index, detail::to_time_point(ns) };
+	}
+
+	/* Empty if @index is pending. */
+	template <class Duration>
+	std::optional<lease> start_lease(std::uint32_t index, basic_time_point<Duration> deadline)
+	{
+		lease started;
+
+		if (!detail::granted(ktwheel_lease_start(native_handle(), index,
+							 detail::to_ns(deadline), &started),
+				     -EBUSY))
+			return std::nullopt;
+		return started;
+	}
+
+	/* These two return false if the ticket is stale. */
+	template <class Duration>
+	[[nodiscard]] bool renew_lease(lease &owned, basic_time_point<Duration> deadline)
+	{
+		return detail::granted(
+			ktwheel_lease_renew(native_handle(), &owned, detail::to_ns(deadline)),
+			-ESTALE);
+	}
+
+	bool end_lease(const lease &owned)
+	{
+		return detail::granted(ktwheel_lease_end(native_handle(), &owned), -ESTALE);
+	}
+
+	/* Returns as read() does. */
+	template <class HoldRep, class HoldPeriod, class Rep, class Period>
+	std::size_t claim_leases(lease *leases, std::size_t max,
+				 std::chrono::duration<HoldRep, HoldPeriod> hold,
+				 std::chrono::duration<Rep, Period> wait)
+	{
+		return detail::delivered(ktwheel_lease_claim(native_handle(), leases, max,
+							     detail::to_ns(hold),
+							     detail::to_wait_ms(wait)));
 	}
 
 	std::uint32_t count() const
