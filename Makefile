@@ -15,7 +15,7 @@ clean: clean-module		## Remove what was built
 
 demo:				## Run an echo server with 10,000 connections in a guest
 test:				## Run the tests, natively and in a guest; TEST=NAME runs one
-test-all:			## Run them on every kernel and under every checker
+test-all:			## Also on other kernels, under every checker, and the packages
 kselftest:			## Run the kselftest suite on this machine's kernel
 test-deb:			## Install the packages in a Debian guest and check them
 lint:				## Run the linters and type checkers

@@ -42,12 +42,15 @@ test_kernel = $(or $(KERNEL),$(shell KIMAGE='$(KIMAGE)' bash -c '. tests/vm/lib.
 # The counted guest takes longest, so a whole run shares its programs out among three.
 counted_parts = $(if $(TEST),$(1)+counted,$(addprefix $(1)+counted+,library device programs))
 in_mode = $(if $(filter $(1),$(or $(MODE),$(1))),$(2))
+guest_runs = $(call in_mode,counted,$(call counted_parts,$(1))) $(call in_mode,parallel,$(1)+parallel)
 test_runs = $(or $(strip $(if $(KERNEL),,$(call in_mode,native,asan plain)) \
-	    $(call in_mode,counted,$(call counted_parts,$(test_kernel))) \
-	    $(call in_mode,parallel,$(test_kernel)+parallel)), \
+	    $(call guest_runs,$(test_kernel))), \
 	    $(error MODE is counted or parallel, or native if there is no KERNEL))
-all_runs = asan tsan musl plain builds fuzz 6.12+counted+32 \
-	    $(foreach kernel,6.12 6.1 5.10 6.12-rt newest arm64 checker,$(kernel)+counted $(kernel)+parallel)
+# The longest come first. Other kernels get only the tests that depend on the kernel.
+all_runs = $(if $(TEST),,test-deb bench-smoke) checker+counted+system checker+parallel \
+	   6.12+counted+32 $(addsuffix +counted+system,arm64 5.10 6.1 6.12-rt newest) \
+	   fuzz tsan musl builds $(test_runs) 6.12-rt+parallel \
+	   $(addsuffix +parallel+device,5.10 newest)
 
 # $(call run-tests,RUNS,EXCUSE): see tests/run and tests/summarize.
 define run-tests
@@ -63,7 +66,7 @@ test-all:
 	$(call run-tests,$(all_runs),$(if $(TEST),narrowed))
 
 coverage:
-	+@BUILD=$(BUILD) tests/coverage $(or $(MODE),counted parallel)
+	+@BUILD=$(BUILD) tests/coverage $(call guest_runs,checker)
 
 # The rest is for tests/run, which sets BUILD, KERNEL, MODE, PART and RUN_RESULTS.
 
@@ -81,7 +84,8 @@ endef
 options-of = $(if $(filter $(KSELFTEST_PROGRAMS),$(1)),$(KSELFTEST_NATIVE_OPTIONS)) $(case_option)
 
 SANITIZER_OPTIONS := UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
-MEMORY_CHECKS := slub_debug=FZP page_poison=1
+# The checker kernel has better ones of its own.
+MEMORY_CHECKS = $(if $(filter checker,$(KERNEL)),,slub_debug=FZP page_poison=1)
 # With random addresses, QEMU translates each program anew whenever it starts. In counted time,
 # the kernel's calibration of the local APIC's timer takes half of the boot; the HPET needs none.
 FOR_SPEED = norandmaps mitigations=off $(if $(filter counted,$(MODE)),nolapic_timer)
@@ -104,8 +108,11 @@ native-suites: kselftest-native
 plain-suites:
 	$(if $(plain_tests),$(call run-suite,programs,$(plain_tests),$(TEST_DEPS)))
 
+guest-suites: kselftest-guest
+	+@$(MAKE) programs-guest
+
 programs-guest:
 	$(if $(guest_tests),$(call run-suite,programs,$(guest_tests),$(GUEST_FILES), \
 		$(call in-guest,programs,$(guest_tests) $(GUEST_FILES))))
 
-.PHONY: test test-all coverage native-suites plain-suites programs-guest
+.PHONY: test test-all coverage native-suites plain-suites guest-suites programs-guest

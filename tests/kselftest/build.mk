@@ -7,16 +7,22 @@ KSELFTEST_PROGRAMS := $(patsubst %.c,$(KSELFTEST_OUTPUT)/%,$(notdir $(wildcard t
 KSELFTEST_TREE = $(or $(RUN_RESULTS),$(BUILD))/kselftest
 # The libraries' tests also run natively, less the variants that need the device.
 KSELFTEST_NATIVE_OPTIONS := -V kernel -V kernel_ioctl
-# A guest leaves out the variants that never meet the module.
-KSELFTEST_GUEST_OPTIONS := -V user -V manual -V manual_unshared
+# A guest leaves out the variants that never meet the module. 32-bit programs have no native run,
+# so there the user engine stays.
+KSELFTEST_GUEST_OPTIONS := $(if $(filter 32,$(PART)),,-V user) -V manual -V manual_unshared
 
 kselftest_folders = $(or $(folders_of_$(PART)),*)
 folders_of_device := device
 folders_of_library := lib cron
+# These test the libraries' own logic, which no kernel changes.
+left_out_of_system := $(patsubst %,$(KSELFTEST_OUTPUT)/%_test,cron_drive cron_jobs lib_callback \
+		      lib_inspect lib_keyed lib_manual lib_memory lib_model lib_order lib_overlap \
+		      lib_scale lib_thread lib_timer)
 kselftests_ending = $(wildcard $(patsubst %,tests/kselftest/%/*_test.$(1),$(kselftest_folders)))
 all_kselftests = $(call selected,$(call kselftests_ending,sh) \
 		 $(patsubst %.c,$(KSELFTEST_OUTPUT)/%,$(notdir $(call kselftests_ending,c))))
-kselftests = $(if $(MODE),$(call for-this-guest,$(all_kselftests)),$(all_kselftests))
+kselftests = $(filter-out $(left_out_of_$(PART)), \
+	     $(if $(MODE),$(call for-this-guest,$(all_kselftests)),$(all_kselftests)))
 # Those that go through the libraries. The others call the device themselves.
 library_kselftests = $(strip $(foreach program,$(kselftests), \
 		     $(if $(filter lib_% cron_%,$(notdir $(program))),$(program))))

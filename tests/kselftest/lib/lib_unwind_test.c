@@ -18,9 +18,12 @@ static struct id_log delivered;
 /* How many times a thread has come to where it is to be cancelled. */
 static atomic_int arrivals;
 
-/* Unoptimised, it has variables on the stack, whose marks a cancellation would leave behind. */
-__attribute__((no_sanitize_address)) static void await_cancellation(void)
+static void await_cancellation(void)
 {
+#ifdef __SANITIZE_ADDRESS__
+	/* The callers will never return to take their marks off the stack. */
+	__asan_handle_no_return();
+#endif
 	arrivals++;
 	for (;;) {
 		pthread_testcancel();
