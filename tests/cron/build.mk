@@ -13,8 +13,11 @@ $(CRON_TESTS): $(CRON_LIBRARIES)
 $(BUILD)/tests/cron/cron_allocation_test: $(FAIL_ALLOC)
 $(BUILD)/tests/cron/cron_allocation_test: private LDLIBS += $(FAIL_ALLOC_LDLIBS)
 
-$(BUILD)/tests/cron/cron_timing_test: $(call objects,tests/cron/simulation.c)
-$(BUILD)/tests/cron/cron_timing_test: private LDLIBS += \
+$(BUILD)/tests/cron/cron_process_test: private LDLIBS += -Wl,--wrap=ktwheel_timer_start_at
+
+CRON_SIMULATED := $(BUILD)/tests/cron/cron_timing_test $(BUILD)/tests/cron/cron_rules_test
+$(CRON_SIMULATED): $(call objects,tests/cron/simulation.c)
+$(CRON_SIMULATED): private LDLIBS += \
 	-Wl,--wrap=ktwheel_open,--wrap=clock_gettime,--wrap=timerfd_create,--wrap=timerfd_settime
 
 NATIVE_TESTS += $(filter-out $(CRON_SWEEP),$(CRON_TESTS)) tests/cron/cron_next_test.sh

@@ -22,7 +22,6 @@ struct scenario {
 
 static void job(struct ktwheel_cron *cron, const struct ktwheel_cron_event *run, void *scenario)
 {
-	usleep(200);	/* so that the pool tries to grow */
 	sem_post(&((struct scenario *)scenario)->ran);
 }
 

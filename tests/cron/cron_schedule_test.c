@@ -128,7 +128,7 @@ TEST(a_long_quote_leaves_room_for_the_reason)
 	EXPECT_STREQ(expected, five_times(spec, "UTC", START));
 
 	/* An escape is never cut in half. */
-	sprintf(spec, "%058d\u2013\u2013 * * * *", 0);
+	sprintf(spec, "%058d\u00d7\u00d7 * * * *", 0);
 	sprintf(expected, "minute: %058d... is not a value in 0-59", 0);
 	EXPECT_STREQ(expected, five_times(spec, "UTC", START));
 }

@@ -27,7 +27,7 @@ FIXTURE(sim) {
 FIXTURE_SETUP(sim)
 {
 	self->job = (struct ktwheel_cron_job){ .size = sizeof(self->job), .fn = nothing };
-	self->cron = sim_new();
+	self->cron = sim_new("UTC");
 	ASSERT_EQ(0, ktwheel_cron_start_polled(self->cron));
 }
 
@@ -195,7 +195,7 @@ TEST_F(sim, without_notices_each_step_is_seen_within_a_minute)
 {
 	ktwheel_cron_free(self->cron);
 	sim_refuse_notices();
-	self->cron = sim_new();
+	self->cron = sim_new("UTC");
 	ASSERT_NE(NULL, self->cron);
 	ADD("@hourly");
 	ASSERT_EQ(0, ktwheel_cron_start_polled(self->cron));

@@ -110,12 +110,12 @@ static void note_event(struct ktwheel_cron *cron, const struct ktwheel_cron_even
 		note_time(" @", now);
 }
 
-struct ktwheel_cron *sim_new(void)
+struct ktwheel_cron *sim_new(const char *zone)
 {
 	struct ktwheel_cron_options options = {
 		.size = sizeof(options),
 		.flags = KTWHEEL_CRON_INLINE,
-		.zone = "UTC",
+		.zone = zone,
 		.hook = note_event,
 	};
 

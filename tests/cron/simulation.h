@@ -13,8 +13,8 @@
 /* 2024-01-01T10:30:00Z, where the wall clock starts. */
 #define SIM_START 1704105000
 
-/* Inline, in UTC, and stopped. There is one at a time. */
-struct ktwheel_cron *sim_new(void);
+/* Inline and stopped, with @zone as its default. There is one at a time. */
+struct ktwheel_cron *sim_new(const char *zone);
 /* From now on the kernel refuses to give notice of steps, as some sandboxes do. */
 void sim_refuse_notices(void);
 /* Lets time pass, dispatching at each expiry. */

@@ -112,7 +112,7 @@ int ktwheel_schedule_next(const struct ktwheel_schedule *schedule, const struct 
  * "hook" is an optional callback that is told of every event.
  *
  * Any thread may make these calls. So may a job, the hook or a release callback, which all run with
- * no lock held. A forked child must not use its parent's scheduler.
+ * no lock held. In a forked child, calls on the parent's scheduler give -ECHILD.
  */
 
 struct ktwheel_cron;
@@ -171,7 +171,10 @@ struct ktwheel_cron_options {
 	uint32_t reserved;
 };
 
-/* Makes a stopped scheduler. @options may be NULL. Passes on ktwheel_open()'s errors. */
+/*
+ * Makes a stopped scheduler. @options may be NULL. Passes on ktwheel_open()'s errors. Callbacks on
+ * the scheduler's threads get the caller's present signal mask.
+ */
 int ktwheel_cron_new(struct ktwheel_cron **cron, const struct ktwheel_cron_options *options,
 		     struct ktwheel_cron_error *error);
 /* Stops, waits for running jobs and removes every entry. -EDEADLK: called from a callback. */
@@ -246,7 +249,7 @@ int ktwheel_cron_get_entries(struct ktwheel_cron *cron, struct ktwheel_cron_entr
 
 /* On a thread of the library's. */
 int ktwheel_cron_start(struct ktwheel_cron *cron);
-/* On this thread, returning after a stop. -EDEADLK: called from a callback. */
+/* On this thread, until a stop or the thread's cancellation. -EDEADLK: called from a callback. */
 int ktwheel_cron_run(struct ktwheel_cron *cron);
 /* From your event loop: call ktwheel_cron_dispatch() when ktwheel_cron_fd() is readable. */
 int ktwheel_cron_start_polled(struct ktwheel_cron *cron);

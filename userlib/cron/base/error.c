@@ -28,7 +28,7 @@ const char *ktw_cron_part_name(unsigned int part)
 	return names[part];
 }
 
-static bool is_writable(const struct ktwheel_cron_error *error)
+bool ktw_cron_error_is_wanted(const struct ktwheel_cron_error *error)
 {
 	return ktw_sized_check(error, KTW_CRON_ERROR_SIZE) > 0;
 }
@@ -38,7 +38,7 @@ void ktw_cron_explain(struct ktwheel_cron_error *error, unsigned int part, const
 	va_list args;
 	int used;
 
-	if (!is_writable(error))
+	if (!ktw_cron_error_is_wanted(error))
 		return;
 	error->part = part;
 	used = snprintf(error->message, sizeof(error->message), "%s%s", ktw_cron_part_name(part),
@@ -48,12 +48,26 @@ void ktw_cron_explain(struct ktwheel_cron_error *error, unsigned int part, const
 	va_end(args);
 }
 
+void ktw_cron_explain_whole(struct ktwheel_cron_error *error, const char *format, ...)
+{
+	va_list args;
+
+	if (!ktw_cron_error_is_wanted(error))
+		return;
+	if (error->part != KTWHEEL_CRON_PART_DESCRIPTOR &&
+	    error->part != KTWHEEL_CRON_PART_DURATION)
+		error->part = KTWHEEL_CRON_PART_COUNT;
+	va_start(args, format);
+	vsnprintf(error->message, sizeof(error->message), format, args);
+	va_end(args);
+}
+
 void ktw_cron_explain_more(struct ktwheel_cron_error *error, const char *format, ...)
 {
 	va_list args;
 	size_t used;
 
-	if (!is_writable(error))
+	if (!ktw_cron_error_is_wanted(error))
 		return;
 	used = strlen(error->message);
 	va_start(args, format);

@@ -12,9 +12,14 @@
 /* What a message calls @part, such as "day of month". */
 const char *ktw_cron_part_name(unsigned int part);
 
+/* Whether the caller gave an @error that can be written. */
+bool ktw_cron_error_is_wanted(const struct ktwheel_cron_error *error);
 /* Stores @part and a message. Wrap any argument that is the user's text in QUOTE(). */
 __attribute__((format(printf, 3, 4)))
 void ktw_cron_explain(struct ktwheel_cron_error *error, unsigned int part, const char *format, ...);
+/* Replaces what ktw_cron_explain() stored with a message that blames no single field. */
+__attribute__((format(printf, 2, 3)))
+void ktw_cron_explain_whole(struct ktwheel_cron_error *error, const char *format, ...);
 /* Appends to the message that ktw_cron_explain() stored. */
 __attribute__((format(printf, 2, 3)))
 void ktw_cron_explain_more(struct ktwheel_cron_error *error, const char *format, ...);

@@ -72,6 +72,17 @@ bool ktw_text_has(struct ktw_text text, char c)
 	return memchr(text.at, c, text.end - text.at);
 }
 
+bool ktw_text_has_any(struct ktw_text text, const char *const *strings, size_t count)
+{
+	for (; !text_empty(text); text.at++) {
+		for (size_t i = 0; i < count; i++) {
+			if (ktw_text_take(&text, strings[i]))
+				return true;
+		}
+	}
+	return false;
+}
+
 bool ktw_text_split(struct ktw_text *text, char separator, struct ktw_text *rest)
 {
 	const char *found = memchr(text->at, separator, text->end - text->at);

@@ -4,6 +4,7 @@
 #define KTW_CRON_TEXT_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -52,6 +53,8 @@ bool ktw_text_take_number(struct ktw_text *text, int *number);
 /* Like ktw_text_take_number(), but the digits must be all of @text. */
 bool ktw_text_is_number(struct ktw_text text, int *number);
 bool ktw_text_has(struct ktw_text text, char c);
+/* Whether @text contains one of the @count @strings. */
+bool ktw_text_has_any(struct ktw_text text, const char *const *strings, size_t count);
 /* Cuts @text before its first @separator and stores what follows in @rest, or returns false. */
 bool ktw_text_split(struct ktw_text *text, char separator, struct ktw_text *rest);
 

@@ -3,18 +3,36 @@
  * Calls into the user's code. Each call is on a list while it lasts. From the list,
  * ktwheel_cron_wait() and ktwheel_cron_free() learn when all callbacks have returned. They also
  * learn whether a callback called them, and then fail rather than deadlock.
+ *
+ * The scheduler's threads block signals, but a program that a callback starts would inherit that
+ * mask and ignore SIGTERM. system() runs no fork handlers, so the callback itself has to run with
+ * the right mask.
  */
 #include "scheduler.h"
+
+/* The scheduler that created this thread, if any did. */
+static __thread const struct ktwheel_cron *thread_owner;
+
+void ktw_callout_adopt_thread(const struct ktwheel_cron *cron, const char *name)
+{
+	pthread_setname_np(pthread_self(), name);
+	thread_owner = cron;
+}
 
 void ktw_callout_begin(struct ktwheel_cron *cron, struct ktw_callout *callout)
 {
 	callout->thread = pthread_self();
 	list_append(&cron->callouts, &callout->link);
 	pthread_mutex_unlock(&cron->lock);
+	callout->unmasked = thread_owner == cron;
+	if (callout->unmasked)
+		pthread_sigmask(SIG_SETMASK, &cron->creator_mask, &callout->mask);
 }
 
 void ktw_callout_end(struct ktwheel_cron *cron, struct ktw_callout *callout)
 {
+	if (callout->unmasked)
+		pthread_sigmask(SIG_SETMASK, &callout->mask, NULL);
 	pthread_mutex_lock(&cron->lock);
 	list_remove(&callout->link);
 	if (list_is_empty(&cron->callouts))

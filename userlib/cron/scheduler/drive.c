@@ -5,7 +5,6 @@
  */
 #include <errno.h>
 #include <sys/epoll.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "../../common/thread.h"
@@ -15,7 +14,7 @@ static void set_mode(struct ktwheel_cron *cron, enum ktw_mode mode)
 {
 	cron->mode = mode;
 	cron->epoch++;
-	ktw_set_clock_timer(cron);
+	ktw_update_check_timer(cron);
 	pthread_cond_broadcast(&cron->changed);
 }
 
@@ -27,6 +26,21 @@ void ktw_driver_stop(struct ktwheel_cron *cron)
 	if (cron->driving)
 		ktw_driver_wake(cron);
 	ktw_entries_walk(cron, ktw_entry_apply_state);
+}
+
+int ktw_driver_stop_on_error(struct ktwheel_cron *cron, int err)
+{
+	if (!err)
+		err = cron->timer_error;
+	cron->timer_error = 0;
+	if (err && cron->mode != MODE_STOPPED) {
+		struct ktwheel_cron_event event = ktw_event_for(NULL, KTWHEEL_CRON_EVENT_ERROR);
+
+		event.error = err;
+		ktw_driver_stop(cron);
+		ktw_event_report(cron, &event);
+	}
+	return err;
 }
 
 static int handle_readable(struct ktwheel_cron *cron, int fd)
@@ -44,36 +58,43 @@ static int handle_readable(struct ktwheel_cron *cron, int fd)
 	return 0;
 }
 
-/* One round of work. Returns whether there was any, or -errno after stopping the scheduler. */
-static int drive(struct ktwheel_cron *cron, int timeout_ms)
+/* One round of the driver's work, which began at @epoch. */
+struct round {
+	struct ktwheel_cron *cron;
+	uint64_t epoch;
+	int cancel_state;
+};
+
+static int work(const struct round *round, int timeout_ms)
 {
-	uint64_t epoch = cron->epoch;
+	struct ktwheel_cron *cron = round->cron;
 	struct epoll_event events[3];
 	int count, err = 0;
 
-	cron->driving = true;
-	pthread_mutex_unlock(&cron->lock);
+	ktw_cron_leave(cron, round->cancel_state);
 	count = epoll_wait(cron->epoll_fd, events, 3, timeout_ms);
 	if (count < 0 && errno != EINTR)
 		err = -errno;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
 	pthread_mutex_lock(&cron->lock);
 
 	/* This round checks for more work before it ends, so nobody need write to @wake_fd. */
 	cron->woken = true;
 	for (int i = 0; i < count && !err; i++)
 		err = handle_readable(cron, events[i].data.fd);
+	err = ktw_driver_stop_on_error(cron, err);
 	for (int i = 0; i < DRIVER_BATCH && runs_inline(cron); i++) {
-		if (cron->epoch != epoch || !ktw_runs_can_start(cron))
+		if (cron->epoch != round->epoch || !ktw_runs_can_start(cron))
 			break;
-		ktw_workers_run_next(cron);
+		ktw_workers_run_next(cron, round->cancel_state);
 	}
-	if (err && cron->mode != MODE_STOPPED) {
-		struct ktwheel_cron_event event = ktw_event_for(NULL, KTWHEEL_CRON_EVENT_ERROR);
+	return err ? err : count > 0;
+}
 
-		event.error = err;
-		ktw_driver_stop(cron);
-		ktw_event_report(cron, &event);
-	}
+static void end_round(const struct round *round)
+{
+	struct ktwheel_cron *cron = round->cron;
+
 	cron->woken = false;
 	cron->driving = false;
 	pthread_cond_broadcast(&cron->changed);
@@ -84,20 +105,42 @@ static int drive(struct ktwheel_cron *cron, int timeout_ms)
 	 * returned 0 because @driving was set, and an edge-triggered loop would not retry.
 	 */
 	if ((runs_inline(cron) && ktw_runs_can_start(cron)) ||
-	    (cron->epoch != epoch && cron->mode == MODE_POLLED))
+	    (cron->epoch != round->epoch && cron->mode == MODE_POLLED))
 		ktw_driver_wake(cron);
-	return err ? err : count > 0;
+}
+
+static void end_cancelled_round(void *arg)
+{
+	const struct round *round = arg;
+
+	pthread_mutex_lock(&round->cron->lock);
+	end_round(round);
+	pthread_mutex_unlock(&round->cron->lock);
+}
+
+/* Returns whether the round had any work, or -errno after stopping the scheduler. */
+static int drive(struct ktwheel_cron *cron, int timeout_ms, int cancel_state)
+{
+	struct round round = { cron, cron->epoch, cancel_state };
+	int ret;
+
+	cron->driving = true;
+	pthread_cleanup_push(end_cancelled_round, &round);
+	ret = work(&round, timeout_ms);
+	pthread_cleanup_pop(false);
+	end_round(&round);
+	return ret;
 }
 
 static void *drive_in_background(void *arg)
 {
 	struct ktwheel_cron *cron = arg;
 
-	pthread_setname_np(pthread_self(), "ktwheel-cron");
+	ktw_callout_adopt_thread(cron, "ktwheel-cron");
 	pthread_mutex_lock(&cron->lock);
 	while (!cron->closing) {
 		if (cron->mode == MODE_BACKGROUND && !cron->driving)
-			drive(cron, -1);
+			drive(cron, -1, PTHREAD_CANCEL_DISABLE);
 		else
 			pthread_cond_wait(&cron->changed, &cron->lock);
 	}
@@ -119,24 +162,57 @@ static int make_threads(struct ktwheel_cron *cron, enum ktw_mode mode)
 	return err;
 }
 
-/* Drives on the calling thread until a stop changes cron->epoch from @epoch. */
-static int drive_here(struct ktwheel_cron *cron, uint64_t epoch)
+/* A call of ktwheel_cron_run(), which lasts until a stop changes cron->epoch from @epoch. */
+struct run_call {
+	struct ktwheel_cron *cron;
+	uint64_t epoch;
+};
+
+static int drive_until_stop(const struct run_call *call, int cancel_state)
 {
+	struct ktwheel_cron *cron = call->cron;
 	int ret = 0;
 
-	cron->run_callers++;
-	while (cron->epoch == epoch && ret >= 0) {
+	while (cron->epoch == call->epoch && ret >= 0) {
 		if (cron->driving)
 			pthread_cond_wait(&cron->changed, &cron->lock);
 		else
-			ret = drive(cron, -1);
+			ret = drive(cron, -1, cancel_state);
 	}
-	cron->run_callers--;
-	pthread_cond_broadcast(&cron->changed);
 	return ret < 0 ? ret : 0;
 }
 
-static int start_locked(struct ktwheel_cron *cron, enum ktw_mode mode)
+static void end_run_call(const struct run_call *call)
+{
+	call->cron->run_callers--;
+	pthread_cond_broadcast(&call->cron->changed);
+}
+
+/* No thread is left to drive the scheduler, so stop it. It can then be started again. */
+static void end_cancelled_run_call(void *arg)
+{
+	const struct run_call *call = arg;
+
+	pthread_mutex_lock(&call->cron->lock);
+	if (call->cron->epoch == call->epoch)
+		ktw_driver_stop(call->cron);
+	end_run_call(call);
+	pthread_mutex_unlock(&call->cron->lock);
+}
+
+static int drive_here(struct run_call call, int cancel_state)
+{
+	int err;
+
+	call.cron->run_callers++;
+	pthread_cleanup_push(end_cancelled_run_call, &call);
+	err = drive_until_stop(&call, cancel_state);
+	pthread_cleanup_pop(false);
+	end_run_call(&call);
+	return err;
+}
+
+static int start_locked(struct ktwheel_cron *cron, enum ktw_mode mode, int cancel_state)
 {
 	uint64_t epoch;
 	int err;
@@ -151,6 +227,7 @@ static int start_locked(struct ktwheel_cron *cron, enum ktw_mode mode)
 	if (err)
 		return err;
 
+	ktw_zones_refresh(&cron->zones);
 	set_mode(cron, mode);
 	epoch = cron->epoch;
 	/*
@@ -159,18 +236,20 @@ static int start_locked(struct ktwheel_cron *cron, enum ktw_mode mode)
 	 */
 	ktw_workers_wake(cron);
 	ktw_entries_walk(cron, ktw_entry_apply_state);
-	return mode == MODE_RUN ? drive_here(cron, epoch) : 0;
+	err = ktw_driver_stop_on_error(cron, 0);
+	if (err || mode != MODE_RUN)
+		return err;
+	return drive_here((struct run_call){ cron, epoch }, cancel_state);
 }
 
 static int start(struct ktwheel_cron *cron, enum ktw_mode mode)
 {
-	int err;
+	int cancel_state, err = ktw_cron_enter(cron, &cancel_state);
 
-	if (!cron)
-		return -EINVAL;
-	pthread_mutex_lock(&cron->lock);
-	err = start_locked(cron, mode);
-	pthread_mutex_unlock(&cron->lock);
+	if (err)
+		return err;
+	err = start_locked(cron, mode, cancel_state);
+	ktw_cron_leave(cron, cancel_state);
 	return err;
 }
 
@@ -196,61 +275,27 @@ int ktwheel_cron_fd(const struct ktwheel_cron *cron)
 
 int ktwheel_cron_dispatch(struct ktwheel_cron *cron)
 {
-	int ret;
+	int cancel_state, ret = ktw_cron_enter(cron, &cancel_state);
 
-	if (!cron)
-		return -EINVAL;
-	pthread_mutex_lock(&cron->lock);
+	if (ret)
+		return ret;
 	if (ktw_in_callout(cron))
 		ret = -EDEADLK;
 	else if (cron->mode == MODE_BACKGROUND || cron->mode == MODE_RUN)
 		ret = -EBUSY;
 	else	/* Drive even when stopped: otherwise the descriptor could stay readable. */
-		ret = cron->driving ? 0 : drive(cron, 0);
-	pthread_mutex_unlock(&cron->lock);
+		ret = cron->driving ? 0 : drive(cron, 0, cancel_state);
+	ktw_cron_leave(cron, cancel_state);
 	return ret;
 }
 
 int ktwheel_cron_stop(struct ktwheel_cron *cron)
 {
-	if (!cron)
-		return -EINVAL;
-	pthread_mutex_lock(&cron->lock);
+	int cancel_state, err = ktw_cron_enter(cron, &cancel_state);
+
+	if (err)
+		return err;
 	ktw_driver_stop(cron);
-	pthread_mutex_unlock(&cron->lock);
+	ktw_cron_leave(cron, cancel_state);
 	return 0;
-}
-
-/* Waiting inline runs do not count, since the caller may be the thread that must run them. */
-static bool is_busy(const struct ktwheel_cron *cron)
-{
-	return !list_is_empty(&cron->callouts) ||
-	       (!runs_inline(cron) && ktw_runs_can_start(cron));
-}
-
-int ktwheel_cron_wait(struct ktwheel_cron *cron, int timeout_ms)
-{
-	struct ktwheel_cron_time end;
-	struct timespec until;
-	int err;
-
-	if (!cron || timeout_ms < -1)
-		return -EINVAL;
-	clock_gettime(CLOCK_MONOTONIC, &until);
-	end = time_add((struct ktwheel_cron_time){ until.tv_sec, until.tv_nsec },
-		       timeout_ms * (NSEC_PER_SEC / 1000));
-	until = (struct timespec){ .tv_sec = end.sec, .tv_nsec = end.nsec };
-
-	pthread_mutex_lock(&cron->lock);
-	err = ktw_in_callout(cron) ? EDEADLK : 0;
-	while (!err && is_busy(cron)) {
-		if (timeout_ms < 0)
-			pthread_cond_wait(&cron->changed, &cron->lock);
-		else
-			err = pthread_cond_timedwait(&cron->changed, &cron->lock, &until);
-	}
-	if (!is_busy(cron))
-		err = 0;
-	pthread_mutex_unlock(&cron->lock);
-	return -err;
 }

@@ -85,6 +85,7 @@ void ktw_entry_put(struct ktwheel_cron *cron, struct ktw_entry *entry)
 		return;
 	list_remove(&entry->order_link);
 	ktwheel_timer_free(entry->timer);
+	ktw_zones_unfollow(entry->plan.zone);
 
 	ktw_callout_begin(cron, &callout);
 	if (entry->job.release)

@@ -4,8 +4,8 @@
 
 /* The least time between an entry's runs. Without it, "@every 1ns" would spin the driver. */
 #define MIN_GAP_NS (100 * (int64_t)KTWHEEL_USEC)
-/* How often to look for a step of the wall clock, if the kernel gives no notice of one. */
-#define CLOCK_CHECK_NS (30 * KTWHEEL_SEC)
+/* How often to look for the changes that the kernel gives no notice of. */
+#define CHECK_NS (30 * KTWHEEL_SEC)
 
 static bool should_be_active(const struct ktwheel_cron *cron, const struct ktw_entry *entry)
 {
@@ -13,15 +13,41 @@ static bool should_be_active(const struct ktwheel_cron *cron, const struct ktw_e
 	       !(entry->job.flags & KTWHEEL_CRON_PAUSED);
 }
 
-/* Starting a timer object cannot fail, so there is no result to check. */
-static void set_timer(struct ktw_entry *entry, int64_t earliest)
+static void keep_timer_error(struct ktwheel_cron *cron, int err)
+{
+	if (!cron->timer_error)
+		cron->timer_error = err;
+}
+
+/* Only a start has a result that matters: if a timer fails to stop, its expiry is ignored. */
+static int set_timer(struct ktw_entry *entry, int64_t earliest)
 {
 	int64_t due = entry->plan.due;
 
 	if (entry->active && entry->plan.has_next)
-		ktwheel_timer_start_at(entry->timer, due > earliest ? due : earliest);
-	else
-		ktwheel_timer_stop(entry->timer);
+		return ktwheel_timer_start_at(entry->timer, due > earliest ? due : earliest);
+	ktwheel_timer_stop(entry->timer);
+	return 0;
+}
+
+static int set_check_timer(struct ktwheel_cron *cron)
+{
+	int err = 0;
+
+	if (cron->mode == MODE_STOPPED) {
+		ktwheel_timer_stop(cron->check_timer);
+		cron->checking = false;
+	} else if (!cron->checking && (cron->clock_fd < 0 || ktw_zones_can_change(&cron->zones))) {
+		err = ktwheel_timer_start_at(cron->check_timer,
+					     ktwheel_now(cron->wheel) + CHECK_NS);
+		cron->checking = !err;
+	}
+	return err;
+}
+
+void ktw_update_check_timer(struct ktwheel_cron *cron)
+{
+	keep_timer_error(cron, set_check_timer(cron));
 }
 
 /* Reports to the hook any error from the schedule, and a next time that differs from @before. */
@@ -40,18 +66,20 @@ static void report_plan(struct ktwheel_cron *cron, struct ktw_entry *entry,
 		ktw_event_report(cron, &moved);
 }
 
-static void activate(struct ktw_entry *entry, const struct ktw_clocks *now)
+static int activate(struct ktw_entry *entry, const struct ktw_clocks *now)
 {
 	ktw_plan_resume(&entry->plan, now);
 	entry->active = true;
-	set_timer(entry, 0);
+	return set_timer(entry, 0);
 }
 
-void ktw_entry_start_timer(struct ktwheel_cron *cron, struct ktw_entry *entry,
-			   const struct ktw_clocks *now)
+int ktw_entry_start_timer(struct ktwheel_cron *cron, struct ktw_entry *entry,
+			  const struct ktw_clocks *now)
 {
-	if (should_be_active(cron, entry))
-		activate(entry, now);
+	/* This may be the first entry whose zone has a file. */
+	int err = cron->mode == MODE_STOPPED ? 0 : set_check_timer(cron);
+
+	return !err && should_be_active(cron, entry) ? activate(entry, now) : err;
 }
 
 void ktw_entry_apply_state(struct ktwheel_cron *cron, struct ktw_entry *entry)
@@ -71,7 +99,7 @@ void ktw_entry_apply_state(struct ktwheel_cron *cron, struct ktw_entry *entry)
 		struct ktwheel_cron_time before = plan_next(&entry->plan);
 		struct ktw_clocks now = ktw_clocks_read(cron->wheel);
 
-		activate(entry, &now);
+		keep_timer_error(cron, activate(entry, &now));
 		report_plan(cron, entry, before);
 	}
 }
@@ -119,9 +147,9 @@ void ktw_entry_check_due(struct ktwheel_cron *cron, struct ktw_entry *entry)
 	if (plan_is_due(&entry->plan, &now)) {
 		skipped = submit_due_run(cron, entry, &now, &run);
 		ktw_plan_advance(&entry->plan, &now);
-		set_timer(entry, now.boot + MIN_GAP_NS);
+		keep_timer_error(cron, set_timer(entry, now.boot + MIN_GAP_NS));
 	} else {
-		set_timer(entry, 0);
+		keep_timer_error(cron, set_timer(entry, 0));
 	}
 
 	if (skipped)
@@ -129,15 +157,12 @@ void ktw_entry_check_due(struct ktwheel_cron *cron, struct ktw_entry *entry)
 	report_plan(cron, entry, before);
 }
 
-void ktw_set_clock_timer(struct ktwheel_cron *cron)
+static void check_for_changes(struct ktwheel_cron *cron)
 {
-	if (!cron->clock_timer)
-		return;
-	if (cron->mode == MODE_STOPPED)
-		ktwheel_timer_stop(cron->clock_timer);
-	else
-		ktwheel_timer_start_at(cron->clock_timer,
-				       ktwheel_now(cron->wheel) + CLOCK_CHECK_NS);
+	cron->checking = false;
+	ktw_update_check_timer(cron);
+	if (ktw_zones_refresh(&cron->zones) || cron->clock_fd < 0)
+		ktw_entries_walk(cron, ktw_entry_check_due);
 }
 
 int ktw_handle_expiries(struct ktwheel_cron *cron)
@@ -155,9 +180,8 @@ int ktw_handle_expiries(struct ktwheel_cron *cron)
 			entry->references++;
 			ktw_entry_check_due(cron, entry);
 			ktw_entry_put(cron, entry);
-		} else if (expiries[i].id == CLOCK_TIMER_ID) {
-			ktw_set_clock_timer(cron);
-			ktw_entries_walk(cron, ktw_entry_check_due);
+		} else if (expiries[i].id == CHECK_TIMER_ID) {
+			check_for_changes(cron);
 		}
 	}
 	return count < 0 ? count : 0;

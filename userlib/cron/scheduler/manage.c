@@ -23,16 +23,45 @@ static int read_job(struct ktwheel_cron_job *job, const struct ktwheel_cron_job 
 /* The steps of an add that can fail. They come before the entry is visible to anyone. */
 static int prepare(struct ktwheel_cron *cron, struct ktw_entry *entry, const struct ktw_clocks *now)
 {
+	struct ktw_plan *plan = &entry->plan;
 	bool has_run = entry->prev.sec || entry->prev.nsec;
 	int err = cron->closing ? -ESHUTDOWN : ktw_entries_reserve(&cron->entries);
 
 	if (err)
 		return err;
-	ktw_plan_begin(&entry->plan, has_run ? &entry->prev : NULL, now);
-	if (entry->plan.error)
-		return entry->plan.error;
+	if (plan->schedule->kind == SCHEDULE_FIELDS) {
+		plan->zone = ktw_zones_follow(&cron->zones, plan->schedule->zone ?: cron->zone);
+		if (!plan->zone)
+			return -ENOMEM;
+	}
+	ktw_plan_begin(plan, has_run ? &entry->prev : NULL, now);
+	if (plan->error)
+		return plan->error;
 	entry->id = ++cron->entries.last_id;
-	return ktwheel_timer_new(&entry->timer, cron->wheel, entry->id, NULL, NULL, NULL);
+	err = ktwheel_timer_new(&entry->timer, cron->wheel, entry->id, NULL, NULL, NULL);
+	return err ? err : ktw_entry_start_timer(cron, entry, now);
+}
+
+static int insert(struct ktwheel_cron *cron, struct ktw_entry *entry, uint64_t *id)
+{
+	int cancel_state, err = ktw_cron_enter(cron, &cancel_state);
+	struct ktw_clocks now;
+
+	if (err)
+		return err;
+	now = ktw_clocks_read(cron->wheel);
+	err = prepare(cron, entry, &now);
+	if (err) {
+		ktwheel_timer_free(entry->timer);
+		ktw_zones_unfollow(entry->plan.zone);
+	} else {
+		ktw_entries_insert(&cron->entries, entry);
+		/* Store the id before the job can run, since the job may read *@id. */
+		if (id)
+			*id = entry->id;
+	}
+	ktw_cron_leave(cron, cancel_state);
+	return err;
 }
 
 int ktwheel_cron_add_schedule(struct ktwheel_cron *cron, const struct ktwheel_schedule *schedule,
@@ -40,7 +69,6 @@ int ktwheel_cron_add_schedule(struct ktwheel_cron *cron, const struct ktwheel_sc
 {
 	struct ktwheel_cron_job checked;
 	struct ktw_entry *entry;
-	struct ktw_clocks now;
 	int err = cron && schedule ? read_job(&checked, job) : -EINVAL;
 
 	if (err)
@@ -52,20 +80,8 @@ int ktwheel_cron_add_schedule(struct ktwheel_cron *cron, const struct ktwheel_sc
 	entry->prev = checked.last_run;
 	entry->finished = INT64_MIN;
 	entry->plan.schedule = ktw_schedule_get(schedule);
-	entry->plan.zone = cron->zone;
 
-	pthread_mutex_lock(&cron->lock);
-	now = ktw_clocks_read(cron->wheel);
-	err = prepare(cron, entry, &now);
-	if (!err) {
-		ktw_entries_insert(&cron->entries, entry);
-		/* Store the id before the job can run, since the job may read *@id. */
-		if (id)
-			*id = entry->id;
-		ktw_entry_start_timer(cron, entry, &now);
-	}
-	pthread_mutex_unlock(&cron->lock);
-
+	err = insert(cron, entry, id);
 	if (err) {
 		ktwheel_schedule_free(entry->plan.schedule);
 		free(entry);
@@ -96,20 +112,19 @@ int ktwheel_cron_add(struct ktwheel_cron *cron, const char *spec,
 static int with_entry(struct ktwheel_cron *cron, uint64_t id,
 		      int (*action)(struct ktwheel_cron *cron, struct ktw_entry *entry))
 {
+	int cancel_state, err = ktw_cron_enter(cron, &cancel_state);
 	struct ktw_entry *entry;
-	int err = -ENOENT;
 
-	if (!cron)
-		return -EINVAL;
-	pthread_mutex_lock(&cron->lock);
+	if (err)
+		return err;
 	entry = ktw_entries_find(&cron->entries, id);
 	if (entry) {
 		entry->references++;
 		err = action(cron, entry);
 		ktw_entry_put(cron, entry);
 	}
-	pthread_mutex_unlock(&cron->lock);
-	return err;
+	ktw_cron_leave(cron, cancel_state);
+	return entry ? err : -ENOENT;
 }
 
 void ktw_entry_remove(struct ktwheel_cron *cron, struct ktw_entry *entry)
@@ -135,7 +150,7 @@ static int resume_entry(struct ktwheel_cron *cron, struct ktw_entry *entry)
 {
 	entry->job.flags &= ~KTWHEEL_CRON_PAUSED;
 	ktw_entry_apply_state(cron, entry);
-	return 0;
+	return ktw_driver_stop_on_error(cron, 0);
 }
 
 static int run_entry(struct ktwheel_cron *cron, struct ktw_entry *entry)
@@ -196,16 +211,16 @@ static void describe(const struct ktw_entry *entry, void *out, uint32_t size)
 int ktwheel_cron_get_entry(struct ktwheel_cron *cron, uint64_t id,
 			   struct ktwheel_cron_entry *entry)
 {
-	int size = cron ? ktw_sized_check(entry, KTW_CRON_ENTRY_SIZE) : -EINVAL;
+	int size = ktw_sized_check(entry, KTW_CRON_ENTRY_SIZE);
+	int cancel_state, err = size < 0 ? size : ktw_cron_enter(cron, &cancel_state);
 	const struct ktw_entry *found;
 
-	if (size < 0)
-		return size;
-	pthread_mutex_lock(&cron->lock);
+	if (err)
+		return err;
 	found = ktw_entries_find(&cron->entries, id);
 	if (found)
 		describe(found, entry, size);
-	pthread_mutex_unlock(&cron->lock);
+	ktw_cron_leave(cron, cancel_state);
 	return found ? 0 : -ENOENT;
 }
 
@@ -213,20 +228,18 @@ int ktwheel_cron_get_entries(struct ktwheel_cron *cron, struct ktwheel_cron_entr
 			     size_t max)
 {
 	int stride = max ? ktw_sized_check(entries, KTW_CRON_ENTRY_SIZE) : 0;
+	int cancel_state, err = stride < 0 ? stride : ktw_cron_enter(cron, &cancel_state);
 	const struct ktw_entry *entry = NULL;
 	size_t stored = 0;
 	int count;
 
-	if (!cron)
-		return -EINVAL;
-	if (stride < 0)
-		return stride;
-	pthread_mutex_lock(&cron->lock);
+	if (err)
+		return err;
 	while (stored < max && (entry = ktw_entries_next(&cron->entries, entry))) {
 		if (!entry->removed)
 			describe(entry, (char *)entries + stored++ * stride, stride);
 	}
 	count = (int)cron->entries.count;
-	pthread_mutex_unlock(&cron->lock);
+	ktw_cron_leave(cron, cancel_state);
 	return count;
 }

@@ -27,8 +27,11 @@ static void derive_due(struct ktw_plan *plan, const struct ktw_clocks *now)
 static void plan_after(struct ktw_plan *plan, const struct ktwheel_cron_time *after,
 		       const struct ktw_clocks *now)
 {
-	int found = ktwheel_schedule_next(plan->schedule, plan->zone, after, &plan->next);
+	const struct ktwheel_zone *rules = plan->zone ? current_rules(plan->zone) : NULL;
+	int found = ktw_schedule_next_in(plan->schedule, rules, after, &plan->next);
 
+	plan->after = *after;
+	plan->zone_changes = plan->zone ? plan->zone->changes : 0;
 	plan->has_next = found > 0;
 	plan->error = found < 0 ? found : 0;
 	plan->missed = false;
@@ -59,6 +62,15 @@ void ktw_plan_begin(struct ktw_plan *plan, const struct ktwheel_cron_time *last_
 	remember_clocks(plan, now);
 }
 
+/* A run that is due under the old rules is still made. The new rules then plan the one after. */
+static void follow_zone(struct ktw_plan *plan, const struct ktw_clocks *now)
+{
+	if (!plan->zone || plan->zone_changes == plan->zone->changes || plan_is_due(plan, now))
+		return;
+	/* After a small step back, planning from now would repeat a run. */
+	plan_after(plan, time_before(now->wall, plan->after) ? &plan->after : &now->wall, now);
+}
+
 void ktw_plan_adjust(struct ktw_plan *plan, const struct ktw_clocks *now)
 {
 	int64_t step = now->wall_offset - plan->wall_offset;
@@ -76,6 +88,7 @@ void ktw_plan_adjust(struct ktw_plan *plan, const struct ktw_clocks *now)
 		/* Keeping @next is what stops a small step back from repeating a run. */
 		derive_due(plan, now);
 		jumped += step;
+		follow_zone(plan, now);
 	}
 	plan->missed = is_overdue(plan, now) && (plan->missed || jumped >= MISSED_NS);
 }

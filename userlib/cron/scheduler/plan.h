@@ -8,10 +8,12 @@
 #define KTW_CRON_PLAN_H
 
 #include "clock.h"
+#include "zones.h"
 
 struct ktw_plan {
 	struct ktwheel_schedule *schedule;
-	const struct ktwheel_zone *zone;
+	struct ktw_followed_zone *zone;		/* NULL unless the schedule is of cron fields */
+	struct ktwheel_cron_time after;		/* @next is the schedule's first time after this */
 	/*
 	 * The next run: @next on the wall clock, and @due on the wheel's. An interval counts
 	 * elapsed time, so its @next is derived from @due. For every other kind of schedule, @due
@@ -22,6 +24,7 @@ struct ktw_plan {
 	/* Copied from struct ktw_clocks when the plan was last adjusted, to detect a change. */
 	int64_t wall_offset;
 	int64_t suspended;
+	unsigned int zone_changes;	/* the zone's count when @next was worked out */
 	int error;		/* from the schedule; cleared once reported to the hook */
 	bool has_next;
 	bool missed;		/* @next went by in a step, suspend or downtime */
@@ -31,7 +34,7 @@ struct ktw_plan {
 /* Plans the first run after @last_run, or after @now if @last_run is NULL. */
 void ktw_plan_begin(struct ktw_plan *plan, const struct ktwheel_cron_time *last_run,
 		    const struct ktw_clocks *now);
-/* Adjusts the plan for any step or suspend since the last call. */
+/* Adjusts the plan for any step, suspend or change of the zone's rules since the last call. */
 void ktw_plan_adjust(struct ktw_plan *plan, const struct ktw_clocks *now);
 /* Like ktw_plan_adjust(), but drops the runs that fell due during a pause or stop. */
 void ktw_plan_resume(struct ktw_plan *plan, const struct ktw_clocks *now);

@@ -8,6 +8,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include <linux/ktwheel.h>
+
 #include "../../common/sized.h"
 #include "scheduler.h"
 
@@ -36,6 +38,9 @@ static int read_options(struct ktwheel_cron_options *options, struct ktwheel_opt
 
 	wheel->size = sizeof(*wheel);
 	wheel->clock = KTWHEEL_CLOCK_BOOTTIME;
+	/* The caller's capacity counts entries, and the scheduler has a timer of its own. */
+	if (wheel->capacity && wheel->capacity < KTW_CAPACITY_MAX)
+		wheel->capacity++;
 	if (options->flags & KTWHEEL_CRON_INLINE)
 		options->max_threads = 0;
 	else if (!options->max_threads)
@@ -60,7 +65,9 @@ static int open_wheel(struct ktwheel_cron *cron, struct ktwheel_options options)
 	err = ktwheel_open(&cron->wheel, &options);
 	if (err && adopt)
 		close(options.fd);
-	return err;
+	if (err)
+		return err;
+	return ktwheel_timer_new(&cron->check_timer, cron->wheel, CHECK_TIMER_ID, NULL, NULL, NULL);
 }
 
 static int watch(struct ktwheel_cron *cron, int fd)
@@ -74,11 +81,9 @@ static int watch_wall_clock(struct ktwheel_cron *cron)
 {
 	int err = ktw_clocks_watch(&cron->clock_fd);
 
-	if (err)
+	if (err || cron->clock_fd < 0)
 		return err;
-	if (cron->clock_fd >= 0)
-		return watch(cron, cron->clock_fd) ? -errno : 0;
-	return ktwheel_timer_new(&cron->clock_timer, cron->wheel, CLOCK_TIMER_ID, NULL, NULL, NULL);
+	return watch(cron, cron->clock_fd) ? -errno : 0;
 }
 
 static int open_descriptors(struct ktwheel_cron *cron)
@@ -119,11 +124,13 @@ static struct ktwheel_cron *alloc_scheduler(const struct ktwheel_cron_options *o
 		.wake_fd = -1,
 		.workers.max = options->max_threads,
 	};
+	pthread_sigmask(SIG_BLOCK, NULL, &cron->creator_mask);
 	pthread_mutex_init(&cron->lock, NULL);
 	init_monotonic_cond(&cron->changed);
 	pthread_cond_init(&cron->workers.work, NULL);
 	list_init(&cron->callouts);
 	list_init(&cron->entries.in_order);
+	list_init(&cron->zones);
 	list_init(&cron->ready);
 	return cron;
 }
@@ -137,7 +144,7 @@ static void destroy(struct ktwheel_cron *cron)
 		if (fds[i] >= 0)
 			close(fds[i]);
 	}
-	ktwheel_timer_free(cron->clock_timer);
+	ktwheel_timer_free(cron->check_timer);
 	ktwheel_close(cron->wheel);
 	ktwheel_zone_close(cron->zone);
 	pthread_cond_destroy(&cron->workers.work);
@@ -188,15 +195,38 @@ undo:
 	return err;
 }
 
+/*
+ * A forked child may free its copy of a scheduler that no other thread was using, so that a daemon
+ * can make a new one. Any other copy has state that belongs to threads which the child lacks.
+ */
+static int lock_for_free(struct ktwheel_cron *cron)
+{
+	int err = 0;
+
+	if (!ktw_cron_is_inherited(cron)) {
+		pthread_mutex_lock(&cron->lock);
+		err = ktw_in_callout(cron) ? -EDEADLK : 0;
+	} else if (pthread_mutex_trylock(&cron->lock)) {
+		return -ECHILD;
+	} else if (cron->epoch || cron->workers.count || cron->driving ||
+		   !list_is_empty(&cron->callouts)) {
+		err = -ECHILD;
+	}
+	if (err)
+		pthread_mutex_unlock(&cron->lock);
+	return err;
+}
+
 int ktwheel_cron_free(struct ktwheel_cron *cron)
 {
+	int cancel_state, err;
+
 	if (!cron)
 		return 0;
-	pthread_mutex_lock(&cron->lock);
-	if (ktw_in_callout(cron)) {
-		pthread_mutex_unlock(&cron->lock);
-		return -EDEADLK;
-	}
+	err = lock_for_free(cron);
+	if (err)
+		return err;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 
 	/* From here on adds and starts fail, so a running job cannot cause a new thread. */
 	cron->closing = true;
@@ -213,6 +243,7 @@ int ktwheel_cron_free(struct ktwheel_cron *cron)
 	for (unsigned int i = 0; i < cron->workers.count; i++)
 		pthread_join(cron->worker_threads[i], NULL);
 	destroy(cron);
+	pthread_setcancelstate(cancel_state, NULL);
 	return 0;
 }
 

@@ -7,16 +7,21 @@
  * queue and call the jobs; with KTWHEEL_CRON_INLINE there are none, and the driver calls them.
  *
  * One mutex guards all the state, and is taken before the wheel's own lock. Every function declared
- * here is called with the mutex held, except ktw_callout_end().
+ * here is called with the mutex held, except those of lock.c and ktw_callout_end().
  *
  * A "callout" is a call of a job, hook or release callback, for which the mutex is dropped. So
  * anything may have changed when a function marked "calls out" returns, and its caller must hold a
  * reference to any entry that it uses afterwards.
+ *
+ * A public call turns cancellation off. It is on again only in the driver's wait, in an inline job
+ * and in ktwheel_cron_wait(), each of which has a clean-up handler. A parameter @cancel_state is
+ * the state that the caller's thread had.
  */
 #ifndef KTW_CRON_SCHEDULER_H
 #define KTW_CRON_SCHEDULER_H
 
 #include <pthread.h>
+#include <signal.h>
 
 #include "list.h"
 #include "plan.h"
@@ -24,8 +29,8 @@
 /* The most expiries, or inline jobs, that the driver handles before it polls again. */
 #define DRIVER_BATCH 64
 
-/* The id of the scheduler's @clock_timer. Entries' ids start at 1. */
-#define CLOCK_TIMER_ID 0
+/* The id of the scheduler's @check_timer. Entries' ids start at 1. */
+#define CHECK_TIMER_ID 0
 
 /* A run that is due. Linux keeps the wall clock in 64 bits of nanoseconds, so @wall_ns fits. */
 struct ktw_run {
@@ -72,6 +77,8 @@ struct ktw_workers {
 struct ktw_callout {
 	struct ktw_cron_list link;
 	pthread_t thread;
+	bool unmasked;			/* the thread is the scheduler's, and has a mask to restore */
+	sigset_t mask;
 };
 
 /* Stopped, or else which of ktwheel_cron_start(), _run() and _start_polled() started it. */
@@ -85,8 +92,10 @@ struct ktwheel_cron {
 	void *hook_arg;
 	int epoll_fd;			/* watches the wheel, @clock_fd and @wake_fd */
 	int clock_fd;			/* readable once the wall clock has been set, or -1 */
-	struct ktwheel_timer *clock_timer;	/* checks the clock if there is no @clock_fd */
+	/* For what the kernel gives no notice of: zones' files, and steps with no @clock_fd. */
+	struct ktwheel_timer *check_timer;
 	int wake_fd;			/* an eventfd that ends the driver's wait */
+	sigset_t creator_mask;		/* the signal mask for callouts on the scheduler's threads */
 
 	pthread_mutex_t lock;
 	/*
@@ -103,11 +112,14 @@ struct ktwheel_cron {
 	 */
 	bool driving;
 	bool woken;			/* the driver will look for work without another wake-up */
+	bool checking;			/* @check_timer is set */
+	int timer_error;		/* a timer could not be set, so the scheduler has to stop */
 	unsigned int run_callers;	/* threads inside ktwheel_cron_run() */
 	bool has_driver_thread;
 	pthread_t driver_thread;	/* drives in MODE_BACKGROUND, and sleeps in other modes */
 	struct ktw_cron_list callouts;
 	struct ktw_entries entries;
+	struct ktw_cron_list zones;	/* those that the entries follow */
 	struct ktw_cron_list ready;	/* entries that have a run which may start now */
 	struct ktw_workers workers;
 	pthread_t worker_threads[];
@@ -125,10 +137,18 @@ static inline struct ktw_run run_at(struct ktwheel_cron_time time, uint32_t flag
 
 /* Each file below calls only the files listed before it. */
 
+/* lock.c */
+bool ktw_cron_is_inherited(const struct ktwheel_cron *cron);
+/* Turns cancellation off and locks the mutex. -EINVAL: @cron is NULL. -ECHILD: it is inherited. */
+int ktw_cron_enter(struct ktwheel_cron *cron, int *cancel_state);
+void ktw_cron_leave(struct ktwheel_cron *cron, int cancel_state);
+
 /* wakeup.c */
 void ktw_driver_wake(struct ktwheel_cron *cron);
 
 /* callout.c */
+/* Names the calling thread, and marks it as one that the scheduler created. */
+void ktw_callout_adopt_thread(const struct ktwheel_cron *cron, const char *name);
 /* Unlocks the mutex. ktw_callout_end() locks it again. */
 void ktw_callout_begin(struct ktwheel_cron *cron, struct ktw_callout *callout);
 void ktw_callout_end(struct ktwheel_cron *cron, struct ktw_callout *callout);
@@ -181,23 +201,25 @@ void ktw_workers_wake(struct ktwheel_cron *cron);
 int ktw_workers_submit(struct ktwheel_cron *cron, struct ktw_entry *entry, struct ktw_run run,
 		       int64_t due);
 /* Calls the next job on this thread. ktw_runs_can_start() must be true. Calls out. */
-void ktw_workers_run_next(struct ktwheel_cron *cron);
+void ktw_workers_run_next(struct ktwheel_cron *cron, int cancel_state);
 
 /* firing.c */
 /* Starts the timer of a new entry, unless the entry is paused or the scheduler stopped. */
-void ktw_entry_start_timer(struct ktwheel_cron *cron, struct ktw_entry *entry,
-			   const struct ktw_clocks *now);
+int ktw_entry_start_timer(struct ktwheel_cron *cron, struct ktw_entry *entry,
+			  const struct ktw_clocks *now);
 /* Starts or stops the timer after a pause, resume, removal, start or stop. Calls out. */
 void ktw_entry_apply_state(struct ktwheel_cron *cron, struct ktw_entry *entry);
 /* Reads the clocks, submits a run if one is due, and sets the timer again. Calls out. */
 void ktw_entry_check_due(struct ktwheel_cron *cron, struct ktw_entry *entry);
-/* Starts @clock_timer, if there is one, or stops it if the scheduler is stopped. */
-void ktw_set_clock_timer(struct ktwheel_cron *cron);
+/* Starts or stops @check_timer, by whether there is anything to check. */
+void ktw_update_check_timer(struct ktwheel_cron *cron);
 /* Reads one batch of expiries from the wheel, and checks their entries. Calls out. */
 int ktw_handle_expiries(struct ktwheel_cron *cron);
 
-/* drive.c; calls out */
+/* drive.c; both call out */
 void ktw_driver_stop(struct ktwheel_cron *cron);
+/* If @err or else @timer_error is set, stops the scheduler, tells the hook, and returns that. */
+int ktw_driver_stop_on_error(struct ktwheel_cron *cron, int err);
 
 /* manage.c; calls out */
 void ktw_entry_remove(struct ktwheel_cron *cron, struct ktw_entry *entry);

@@ -3,31 +3,54 @@
 #include "../../common/thread.h"
 #include "scheduler.h"
 
-void ktw_workers_run_next(struct ktwheel_cron *cron)
+struct running_job {
+	struct ktwheel_cron *cron;
+	struct ktw_entry *entry;
+	struct ktw_callout callout;
+};
+
+static void finish_job(struct running_job *job)
+{
+	ktw_callout_end(job->cron, &job->callout);
+	ktw_runs_finish(job->cron, job->entry);
+	ktw_entry_put(job->cron, job->entry);
+}
+
+static void finish_cancelled_job(void *arg)
+{
+	struct running_job *job = arg;
+
+	finish_job(job);
+	pthread_mutex_unlock(&job->cron->lock);
+}
+
+void ktw_workers_run_next(struct ktwheel_cron *cron, int cancel_state)
 {
 	struct ktwheel_cron_event event;
-	struct ktw_entry *entry = ktw_runs_claim(cron, &event);
-	struct ktw_callout callout;
+	struct running_job job;
 
-	entry->references++;
+	job.cron = cron;
+	job.entry = ktw_runs_claim(cron, &event);
+	job.entry->references++;
 	/* This job may be slow, so the rest of the queue needs another thread. */
 	ktw_workers_wake(cron);
 
-	ktw_callout_begin(cron, &callout);
+	ktw_callout_begin(cron, &job.callout);
 	if (cron->hook)
 		cron->hook(cron, &event, cron->hook_arg);
-	entry->job.fn(cron, &event, entry->job.arg);
-	ktw_callout_end(cron, &callout);
-
-	ktw_runs_finish(cron, entry);
-	ktw_entry_put(cron, entry);
+	pthread_cleanup_push(finish_cancelled_job, &job);
+	pthread_setcancelstate(cancel_state, NULL);
+	job.entry->job.fn(cron, &event, job.entry->job.arg);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+	pthread_cleanup_pop(false);
+	finish_job(&job);
 }
 
 static void *worker_main(void *arg)
 {
 	struct ktwheel_cron *cron = arg;
 
-	pthread_setname_np(pthread_self(), "ktwheel-job");
+	ktw_callout_adopt_thread(cron, "ktwheel-job");
 	pthread_mutex_lock(&cron->lock);
 	while (!cron->closing) {
 		if (!ktw_runs_can_start(cron)) {
@@ -35,7 +58,7 @@ static void *worker_main(void *arg)
 			continue;
 		}
 		cron->workers.idle--;
-		ktw_workers_run_next(cron);
+		ktw_workers_run_next(cron, PTHREAD_CANCEL_DISABLE);
 		cron->workers.idle++;
 	}
 	pthread_mutex_unlock(&cron->lock);

@@ -36,6 +36,8 @@ struct ktw_fields {
 
 /* The two day fields as they were written, with a set for each form that an item can have. */
 struct ktw_day_fields {
+	bool needs_both;		/* a day must match both fields, not either */
+
 	bool dates_restricted;
 	uint64_t dates;
 	uint64_t from_end;		/* L and L-n, as dates of a 31-day month */
@@ -60,6 +62,8 @@ static inline uint32_t year_shape(bool leap_year, int first_weekday)
 /* The caller zeroes @fields first, and later frees @fields->years.set. */
 int ktw_fields_parse(struct ktw_fields *fields, const struct ktw_field_words *words,
 		     struct ktwheel_cron_error *error);
+/* The values of a valid field other than the year, or 0 if it has an L, a W or a #. */
+uint64_t ktw_field_values(const struct ktw_field_words *words, int field);
 /* Fills in @fields->days and @fields->year_shapes. @fields->months must be set already. */
 void ktw_fields_set_days(struct ktw_fields *fields, const struct ktw_day_fields *written);
 /* Stores the first fire time after Unix second @after, or returns false for never. */

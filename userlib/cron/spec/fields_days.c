@@ -63,6 +63,8 @@ static uint32_t matching_days(const struct ktw_day_fields *written, struct month
 
 	if (!written->dates_restricted && !written->weekdays_restricted)
 		return all_days(month);
+	if (written->needs_both)
+		return days_by_date(written, month) & days_by_weekday(written, month);
 	if (written->dates_restricted)
 		days |= days_by_date(written, month);
 	if (written->weekdays_restricted)

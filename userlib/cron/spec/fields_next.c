@@ -123,22 +123,6 @@ static int64_t latest_local(const struct ktwheel_zone *zone, int64_t sec)
 	return latest;
 }
 
-/* The first instant at which the zone's clocks reach or pass @local. */
-static int64_t instant_reaching(const struct ktwheel_zone *zone, int64_t local)
-{
-	int64_t sec = local - ZONE_OFFSET_LIMIT;
-
-	for (;;) {
-		struct ktw_span span = ktw_zone_span(zone, sec);
-
-		if (sec + span.offset >= local)
-			return sec;
-		if (local - span.offset < span.end)
-			return local - span.offset;
-		sec = span.end;
-	}
-}
-
 /* The first instant from @sec on whose local time matches. */
 static bool next_instant(const struct ktw_fields *fields, const struct ktwheel_zone *zone,
 			 int64_t sec, int64_t *next)
@@ -194,6 +178,6 @@ bool ktw_fields_next(const struct ktw_fields *fields, const struct ktwheel_zone 
 	local = next_local(fields, latest_local(zone, after) + 1);
 	if (local == NO_MATCH)
 		return false;
-	*next = instant_reaching(zone, local);
+	*next = ktw_zone_instant(zone, local);
 	return true;
 }

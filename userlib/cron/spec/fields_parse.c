@@ -143,6 +143,13 @@ static int parse_list(const struct ktw_field_words *words, int field, add_item_f
 	return err;
 }
 
+uint64_t ktw_field_values(const struct ktw_field_words *words, int field)
+{
+	uint64_t values = 0;
+
+	return parse_list(words, field, add_plain_item, &values, NULL) ? 0 : values;
+}
+
 static int parse_years(struct ktw_years *years, const struct ktw_field_words *words,
 		       struct ktwheel_cron_error *error)
 {
@@ -170,6 +177,8 @@ int ktw_fields_parse(struct ktw_fields *fields, const struct ktw_field_words *wo
 		     struct ktwheel_cron_error *error)
 {
 	struct ktw_day_fields days = {
+		.needs_both = words->dialect == DIALECT_CRONTAB &&
+			      ktw_crontab_needs_both_days(words),
 		.dates_restricted = !ktw_field_is_unrestricted(words->of[FIELD_DAY]),
 		.weekdays_restricted = !ktw_field_is_unrestricted(words->of[FIELD_WEEKDAY]),
 	};

@@ -39,6 +39,19 @@ bool ktw_field_is_unrestricted(struct ktw_text word)
 	return is_wildcard(word);
 }
 
+bool ktw_crontab_needs_both_days(const struct ktw_field_words *words)
+{
+	struct ktw_text dates = words->of[FIELD_DAY], weekdays = words->of[FIELD_WEEKDAY];
+
+	return (*dates.at == '*' || *weekdays.at == '*') && !ktw_field_is_unrestricted(dates) &&
+	       !ktw_field_is_unrestricted(weekdays);
+}
+
+bool ktw_take_zone_prefix(struct ktw_text *text)
+{
+	return ktw_text_take(text, "CRON_TZ=") || ktw_text_take(text, "TZ=");
+}
+
 static bool find_name(const struct ktw_field_rules *rules, struct ktw_text text, int *value)
 {
 	if (!rules->names || text.end - text.at < SHORTEST_NAME)
@@ -48,6 +61,27 @@ static bool find_name(const struct ktw_field_rules *rules, struct ktw_text text,
 			return true;
 	}
 	return false;
+}
+
+bool ktw_starts_with_weekday(struct ktw_text text)
+{
+	struct ktw_text name = { text.at, text.at };
+	int value;
+
+	while (name.end < text.end && is_letter(*name.end))
+		name.end++;
+	ktw_text_take_suffix(&name, "L");
+	return find_name(&ktw_field_rules[FIELD_WEEKDAY], name, &value);
+}
+
+/* What editors and web pages put in place of a "-". */
+static bool has_typographic_dash(struct ktw_text text)
+{
+	static const char *const dashes[] = {
+		"\u2010", "\u2011", "\u2012", "\u2013", "\u2014", "\u2212",
+	};
+
+	return ktw_text_has_any(text, dashes, ARRAY_LENGTH(dashes));
 }
 
 /* Jenkins writes H, or H(0-29), for a value that it derives from the job's name. */
@@ -75,6 +109,12 @@ int ktw_field_parse_value(const struct ktw_field_parser *parser, struct ktw_text
 		return refuse_field(parser, "%s; replace it with a value in %s",
 				    "H is Jenkins's hash of a job's name, and jobs have none here",
 				    rules->allowed);
+	if (ktw_text_has(text, '~'))
+		return refuse_field(parser, "the ~ in %s is %s; replace it with a value in %s",
+				    QUOTE(text), "cronie's random choice", rules->allowed);
+	if (has_typographic_dash(text))
+		return refuse_field(parser, "%s has a typographic dash; %s", QUOTE(text),
+				    "write a range with a plain -");
 	return refuse_field(parser, "%s is not a value in %s", QUOTE(text), rules->allowed);
 }
 

@@ -21,8 +21,15 @@ enum {
 	FIELD_COUNT
 };
 
+/* What it means when both day fields are restricted. */
+enum ktw_dialect {
+	DIALECT_SPEC,			/* a day may match either */
+	DIALECT_CRONTAB,		/* the same, but it must match both if one starts with "*" */
+};
+
 /* A spec's fields as text. A second that was left out is "0", and a year left out is empty. */
 struct ktw_field_words {
+	enum ktw_dialect dialect;
 	int count;			/* how many were written: 5, 6 or 7 */
 	struct ktw_text of[FIELD_COUNT];
 };
@@ -65,6 +72,12 @@ struct ktw_range {
 
 /* Whether @word is "*" or "?", with no step or a step of 1. */
 bool ktw_field_is_unrestricted(struct ktw_text word);
+/* Whether a crontab would need a day to match both day fields, where a spec needs either. */
+bool ktw_crontab_needs_both_days(const struct ktw_field_words *words);
+/* Whether the letters that @text starts with name a weekday, with or without an L after it. */
+bool ktw_starts_with_weekday(struct ktw_text text);
+/* Consumes "CRON_TZ=" or "TZ=". */
+bool ktw_take_zone_prefix(struct ktw_text *text);
 /* A number or a name. */
 int ktw_field_parse_value(const struct ktw_field_parser *parser, struct ktw_text text, int *value);
 /* One item of a list: a wildcard, a value or a range, with or without a step. */

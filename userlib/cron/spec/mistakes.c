@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Three common mistakes: AWS's order of fields, Quartz's numbers for weekdays, and a step that is
- * larger than its field. Nothing here changes what a spec means.
+ * Common mistakes: other schedulers' order of fields, weekday numbers and rule for days, and fields
+ * that select more or less than they seem to. Nothing here changes what a spec means.
  */
 #include <stdio.h>
 #include <string.h>
 
+#include "fields.h"
 #include "mistakes.h"
 
 /*
@@ -127,7 +128,7 @@ static bool warn_of_aws(char warning[WARNING_SIZE], const struct ktw_field_words
 	return true;
 }
 
-void ktw_explain_if_aws(struct ktwheel_cron_error *error, const struct ktw_field_words *words)
+void ktw_explain_if_shifted(struct ktwheel_cron_error *error, const struct ktw_field_words *words)
 {
 	struct ktw_text last = words->of[AWS_YEAR];
 	char advice[WARNING_SIZE / 2];
@@ -140,6 +141,9 @@ void ktw_explain_if_aws(struct ktwheel_cron_error *error, const struct ktw_field
 		ktw_cron_explain_more(error, "; %s, %s",
 				      "six fields start with the second here; if they are from AWS, which ends with the year",
 				      advise_on_aws(advice, words));
+	else if (ktw_starts_with_weekday(words->of[FIELD_MONTH]))
+		ktw_cron_explain_more(error, "; %s, so the weekday is the sixth",
+				      "six fields start with the seconds here");
 }
 
 /*
@@ -200,9 +204,81 @@ static bool warn_of_large_step(char warning[WARNING_SIZE], const struct ktw_fiel
 	return false;
 }
 
+static bool has_one_member(uint64_t set)
+{
+	return set && !(set & (set - 1));
+}
+
+/* Stores how to select the one @weekday among the seven days from @first on. */
+static void advise_on_week(char advice[WARNING_SIZE / 2], int first, int weekday)
+{
+	static const char *const names[] = { "SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT" };
+	static const char *const weeks[LONGEST_MONTH] = {
+		[1] = "#1", [8] = "#2", [15] = "#3", [22] = "#4", [25] = "L",
+	};
+
+	if (weeks[first])
+		snprintf(advice, WARNING_SIZE / 2,
+			 "write * for the day of the month and %s%s for the weekday",
+			 names[weekday], weeks[first]);
+	else
+		snprintf(advice, WARNING_SIZE / 2, "write * for the weekday and test it in the job");
+}
+
+/* Seven days in a row and one weekday, as in "1-7 * SAT", are meant as the first Saturday. */
+static bool warn_of_week(char warning[WARNING_SIZE], const struct ktw_field_words *words)
+{
+	uint64_t dates = ktw_field_values(words, FIELD_DAY), weekdays;
+	int first = dates ? __builtin_ctzll(dates) : 0, weekday;
+	char advice[WARNING_SIZE / 2];
+
+	if (dates >> first != BIT(DAYS_PER_WEEK) - 1)
+		return false;
+	weekdays = ktw_field_values(words, FIELD_WEEKDAY);
+	if (!has_one_member(weekdays))
+		return false;
+	weekday = __builtin_ctzll(weekdays);
+	advise_on_week(advice, first, weekday);
+	snprintf(warning, WARNING_SIZE,
+		 "%s, so this is each of the days %d-%d and also every %s; for the one day that is both, %s",
+		 "a day fires if it matches either day field", first, first + DAYS_PER_WEEK - 1,
+		 ktw_field_rules[FIELD_WEEKDAY].names[weekday], advice);
+	return true;
+}
+
+static bool warn_of_crontab_days(char warning[WARNING_SIZE], const struct ktw_field_words *words)
+{
+	if (words->count != 5 || words->dialect == DIALECT_CRONTAB ||
+	    !ktw_crontab_needs_both_days(words))
+		return false;
+	snprintf(warning, WARNING_SIZE, "a day fires here if it matches either %s or %s, %s",
+		 QUOTE(words->of[FIELD_DAY]), QUOTE(words->of[FIELD_WEEKDAY]),
+		 "but in a crontab it must match both, since one starts with *");
+	return true;
+}
+
+static bool warn_of_every_minute(char warning[WARNING_SIZE], const struct ktw_field_words *words)
+{
+	const struct ktw_text *of = words->of;
+	uint64_t hours;
+
+	if (!ktw_text_is(of[FIELD_MINUTE], "*"))
+		return false;
+	hours = ktw_field_values(words, FIELD_HOUR);
+	if (!has_one_member(hours))
+		return false;
+	snprintf(warning, WARNING_SIZE,
+		 "minute: * fires in every minute of hour %d; to fire once, write \"%s0 %d %s %s %s%s%s\"",
+		 __builtin_ctzll(hours), words->count == 5 ? "" : "0 ", __builtin_ctzll(hours),
+		 QUOTE(of[FIELD_DAY]), QUOTE(of[FIELD_MONTH]), QUOTE(of[FIELD_WEEKDAY]),
+		 words->count == 7 ? " " : "", QUOTE(of[FIELD_YEAR]));
+	return true;
+}
+
 /* Check for AWS's order first: with the fields misplaced, the other warnings would mislead. */
 bool ktw_find_warning(char warning[WARNING_SIZE], const struct ktw_field_words *words)
 {
 	return warn_of_aws(warning, words) || warn_of_quartz(warning, words) ||
-	       warn_of_large_step(warning, words);
+	       warn_of_large_step(warning, words) || warn_of_crontab_days(warning, words) ||
+	       warn_of_week(warning, words) || warn_of_every_minute(warning, words);
 }

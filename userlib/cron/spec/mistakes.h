@@ -9,7 +9,7 @@
 
 /* For valid fields. If they are probably a mistake, stores a line of advice and returns true. */
 bool ktw_find_warning(char warning[WARNING_SIZE], const struct ktw_field_words *words);
-/* For refused fields. If they look like AWS's, adds to @error how to convert them. */
-void ktw_explain_if_aws(struct ktwheel_cron_error *error, const struct ktw_field_words *words);
+/* For refused fields. If they seem to start with the minute, as AWS's do, adds that to @error. */
+void ktw_explain_if_shifted(struct ktwheel_cron_error *error, const struct ktw_field_words *words);
 
 #endif

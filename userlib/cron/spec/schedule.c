@@ -123,15 +123,15 @@ static int find_next(const struct ktwheel_schedule *schedule, const struct ktwhe
 	}
 }
 
-int ktwheel_schedule_next(const struct ktwheel_schedule *schedule, const struct ktwheel_zone *zone,
-			  const struct ktwheel_cron_time *after, struct ktwheel_cron_time *next)
+int ktw_schedule_next_in(const struct ktwheel_schedule *schedule, const struct ktwheel_zone *zone,
+			 const struct ktwheel_cron_time *after, struct ktwheel_cron_time *next)
 {
 	struct ktwheel_cron_time time = { 0 };
-	int ret = schedule && next ? ktw_time_check(after) : -EINVAL;
+	int ret = next ? ktw_time_check(after) : -EINVAL;
 
 	if (ret)
 		return ret;
-	ret = find_next(schedule, schedule->zone ? schedule->zone : zone, after, &time);
+	ret = find_next(schedule, zone, after, &time);
 	if (ret <= 0)
 		return ret;
 	ret = ktw_time_check(&time);
@@ -139,4 +139,12 @@ int ktwheel_schedule_next(const struct ktwheel_schedule *schedule, const struct 
 		return ret;
 	*next = time;
 	return 1;
+}
+
+int ktwheel_schedule_next(const struct ktwheel_schedule *schedule, const struct ktwheel_zone *zone,
+			  const struct ktwheel_cron_time *after, struct ktwheel_cron_time *next)
+{
+	if (!schedule)
+		return -EINVAL;
+	return ktw_schedule_next_in(schedule, schedule->zone ? schedule->zone : zone, after, next);
 }

@@ -34,6 +34,12 @@ int ktw_schedule_new(struct ktwheel_schedule **schedule, const struct ktwheel_sc
 void ktw_schedule_free_members(struct ktwheel_schedule *schedule);
 /* Adds a user, who later calls ktwheel_schedule_free(). */
 struct ktwheel_schedule *ktw_schedule_get(const struct ktwheel_schedule *schedule);
+/* ktwheel_schedule_parse(), with a choice of rule for the day fields. */
+int ktw_schedule_parse(struct ktwheel_schedule **schedule, const char *spec,
+		       enum ktw_dialect dialect, struct ktwheel_cron_error *error);
+/* ktwheel_schedule_next(), in @zone even if the spec names one. */
+int ktw_schedule_next_in(const struct ktwheel_schedule *schedule, const struct ktwheel_zone *zone,
+			 const struct ktwheel_cron_time *after, struct ktwheel_cron_time *next);
 int ktw_duration_parse(int64_t *ns, struct ktw_text text, struct ktwheel_cron_error *error);
 /* -EINVAL for a malformed time, -ERANGE for one outside the years 1 to 9999. */
 int ktw_time_check(const struct ktwheel_cron_time *time);

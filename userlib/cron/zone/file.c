@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Reading a zone's file, and explaining why it cannot be read. */
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -42,16 +43,37 @@ static int read_zone(struct ktwheel_zone **zone, int fd, const char **cause)
 	return err;
 }
 
+int ktw_zone_set_path(struct ktwheel_zone **zone, const char *path)
+{
+	size_t size = strlen(path) + 1;
+
+	(*zone)->path = malloc(size);
+	if (!(*zone)->path) {
+		ktw_zone_free(*zone);
+		*zone = NULL;
+		return -ENOMEM;
+	}
+	memcpy((*zone)->path, path, size);
+	return 0;
+}
+
 int ktw_zone_read_file(struct ktwheel_zone **zone, const char *path, const char *name,
 		       struct ktwheel_cron_error *error)
 {
-	/* Without O_NONBLOCK, opening a FIFO would wait for a writer. */
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
 	const char *cause = NULL;
-	int err = fd < 0 ? -errno : read_zone(zone, fd, &cause);
+	int cancel_state, fd, err;
 
+	/* A cancellation in read() or close() would leak the descriptor. */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	/* Without O_NONBLOCK, opening a FIFO would wait for a writer. */
+	fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+	err = fd < 0 ? -errno : read_zone(zone, fd, &cause);
 	if (fd >= 0)
 		close(fd);
+	pthread_setcancelstate(cancel_state, NULL);
+
+	if (!err)
+		err = ktw_zone_set_path(zone, path);
 	if (cause)
 		explain(error, "%s %s", QUOTE(ktw_text_of(name)), cause);
 	else if (err == -ENOENT)

@@ -53,6 +53,15 @@ static int make_from_name(struct ktwheel_zone **zone, const char *name,
 	return err;
 }
 
+static int make_utc_until_file_exists(struct ktwheel_zone **zone, struct ktwheel_cron_error *error)
+{
+	int err = make_from_rule(zone, fixed_rule(0), error);
+
+	if (!err && ktw_zone_set_path(zone, LOCAL_FILE))
+		return ktw_cron_explain_errno(error, -ENOMEM);
+	return err;
+}
+
 /*
  * Makes the local zone from @tz: a name, a path or a POSIX rule. An invalid @tz is an error,
  * whereas tzset(3) would fall back to UTC.
@@ -66,7 +75,9 @@ static int make_from_tz(struct ktwheel_zone **zone, const char *tz,
 	int err = *tz == '/' ? ktw_zone_read_file(zone, tz, tz, &why) :
 			       make_from_name(zone, tz, &why);
 
-	if (err == -ENOENT && (!strcmp(tz, LOCAL_FILE) || ktw_rule_parse(&rule, ktw_text_of(tz))))
+	if (err == -ENOENT && !strcmp(tz, LOCAL_FILE))
+		return make_utc_until_file_exists(zone, error);
+	if (err == -ENOENT && ktw_rule_parse(&rule, ktw_text_of(tz)))
 		return make_from_rule(zone, rule, error);
 	if (err && ktw_sized_check(error, KTW_CRON_ERROR_SIZE) > 0)
 		ktw_sized_export(error, error->size, &why, sizeof(why));
@@ -118,6 +129,18 @@ int ktwheel_zone_open(struct ktwheel_zone **zone, const char *name,
 		return err;
 
 	snprintf(fresh->name, sizeof(fresh->name), "%.*s", KTWHEEL_CRON_MAX_ZONE_NAME, name);
+	*zone = ktw_zone_share(fresh);
+	return 0;
+}
+
+int ktw_zone_reopen(struct ktwheel_zone **zone, const struct ktwheel_zone *old)
+{
+	struct ktwheel_zone *fresh = NULL;
+	int err = ktw_zone_read_file(&fresh, old->path, old->name, NULL);
+
+	if (err)
+		return err;
+	memcpy(fresh->name, old->name, sizeof(fresh->name));
 	*zone = ktw_zone_share(fresh);
 	return 0;
 }

@@ -7,7 +7,6 @@
  * A zone leaves the table when its last user closes it.
  */
 #include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "zone.h"
@@ -45,6 +44,8 @@ static struct ktwheel_zone **bucket_of(const char *name)
 
 static bool same_zone(const struct ktwheel_zone *a, const struct ktwheel_zone *b)
 {
+	if (strcmp(a->path ?: "", b->path ?: "") != 0)
+		return false;
 	if (strcmp(a->name, b->name) != 0 || a->first_offset != b->first_offset ||
 	    a->count != b->count || memcmp(&a->rule, &b->rule, sizeof(a->rule)) != 0)
 		return false;
@@ -70,7 +71,7 @@ struct ktwheel_zone *ktw_zone_share(struct ktwheel_zone *fresh)
 	unlock_table();
 
 	if (shared != fresh)
-		free(fresh);
+		ktw_zone_free(fresh);
 	return shared;
 }
 
@@ -83,7 +84,7 @@ void ktwheel_zone_close(struct ktwheel_zone *zone)
 		while (*link != zone)
 			link = &(*link)->next_in_bucket;
 		*link = zone->next_in_bucket;
-		free(zone);
+		ktw_zone_free(zone);
 	}
 	unlock_table();
 }

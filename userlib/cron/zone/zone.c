@@ -14,6 +14,12 @@ struct ktwheel_zone *ktw_zone_alloc(size_t count)
 	return zone;
 }
 
+void ktw_zone_free(struct ktwheel_zone *zone)
+{
+	free(zone->path);
+	free(zone);
+}
+
 const char *ktwheel_zone_name(const struct ktwheel_zone *zone)
 {
 	return zone->name;
@@ -49,6 +55,21 @@ struct ktw_span ktw_zone_span(const struct ktwheel_zone *zone, int64_t sec)
 	if (span.start < last.at)
 		span.start = last.at;
 	return span;
+}
+
+int64_t ktw_zone_instant(const struct ktwheel_zone *zone, int64_t local)
+{
+	int64_t sec = local - ZONE_OFFSET_LIMIT;
+
+	for (;;) {
+		struct ktw_span span = ktw_zone_span(zone, sec);
+
+		if (sec + span.offset >= local)
+			return sec;
+		if (local - span.offset < span.end)
+			return local - span.offset;
+		sec = span.end;
+	}
 }
 
 int ktwheel_zone_offset(const struct ktwheel_zone *zone, int64_t sec, int32_t *offset)

@@ -48,6 +48,7 @@ struct ktwheel_zone {
 	struct ktwheel_zone *next_in_bucket;
 
 	char name[KTWHEEL_CRON_MAX_ZONE_NAME + 1];
+	char *path;			/* of the file with the rules, on the heap; or NULL */
 	int32_t first_offset;		/* before the first transition */
 	struct ktw_rule rule;		/* from the last transition on */
 	size_t count;
@@ -60,12 +61,15 @@ struct ktw_span ktw_rule_span(const struct ktw_rule *rule, int64_t sec);
 
 /* zone.c */
 /*
- * A nameless zone in UTC with room for @count transitions. Release it with free() unless it has
- * been passed to ktw_zone_share().
+ * A nameless zone in UTC with room for @count transitions. Release it with ktw_zone_free()
+ * unless it has been passed to ktw_zone_share().
  */
 struct ktwheel_zone *ktw_zone_alloc(size_t count);
+void ktw_zone_free(struct ktwheel_zone *zone);
 /* The span that contains @sec. */
 struct ktw_span ktw_zone_span(const struct ktwheel_zone *zone, int64_t sec);
+/* The first instant at which the zone's clocks reach or pass @local, counted as if it were UTC. */
+int64_t ktw_zone_instant(const struct ktwheel_zone *zone, int64_t local);
 
 /* tzif.c: makes a nameless zone from a file's bytes. With -EINVAL, @cause says what is wrong. */
 int ktw_tzif_parse(struct ktwheel_zone **zone, const void *data, size_t size, const char **cause);
@@ -73,6 +77,8 @@ int ktw_tzif_parse(struct ktwheel_zone **zone, const void *data, size_t size, co
 /* file.c: makes a nameless zone from the file at @path, which messages call @name. */
 int ktw_zone_read_file(struct ktwheel_zone **zone, const char *path, const char *name,
 		       struct ktwheel_cron_error *error);
+/* Notes @path as the source of a zone that is not yet shared. Frees the zone if that fails. */
+int ktw_zone_set_path(struct ktwheel_zone **zone, const char *path);
 
 /* fixed.c */
 bool ktw_name_is_utc(const char *name);
@@ -86,6 +92,9 @@ void ktw_explain_if_offset(struct ktwheel_cron_error *error, const char *name);
  * result with ktwheel_zone_close().
  */
 struct ktwheel_zone *ktw_zone_share(struct ktwheel_zone *fresh);
+
+/* open.c: opens @old's file again, whatever the environment now says. Close the result. */
+int ktw_zone_reopen(struct ktwheel_zone **zone, const struct ktwheel_zone *old);
 
 static inline struct ktw_rule fixed_rule(int32_t offset)
 {

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Taking the scheduler's mutex for a public call, safely against forks and cancellation. */
+#include <errno.h>
+
+#include "scheduler.h"
+
+/* The wheel knows which process owns it, and tells without a lock when that is another. */
+bool ktw_cron_is_inherited(const struct ktwheel_cron *cron)
+{
+	return ktwheel_timer_pending(cron->check_timer) == -ECHILD;
+}
+
+int ktw_cron_enter(struct ktwheel_cron *cron, int *cancel_state)
+{
+	if (!cron)
+		return -EINVAL;
+	/* Test before locking: the mutex's holder may be a thread that the fork did not copy. */
+	if (ktw_cron_is_inherited(cron))
+		return -ECHILD;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, cancel_state);
+	pthread_mutex_lock(&cron->lock);
+	return 0;
+}
+
+void ktw_cron_leave(struct ktwheel_cron *cron, int cancel_state)
+{
+	pthread_mutex_unlock(&cron->lock);
+	pthread_setcancelstate(cancel_state, NULL);
+}
