@@ -20,7 +20,7 @@ $(CRON_SIMULATED): $(call objects,tests/cron/simulation.c)
 $(CRON_SIMULATED): private LDLIBS += \
 	-Wl,--wrap=ktwheel_open,--wrap=clock_gettime,--wrap=timerfd_create,--wrap=timerfd_settime
 
-NATIVE_TESTS += $(filter-out $(CRON_SWEEP),$(CRON_TESTS)) tests/cron/cron_next_test.sh
+NATIVE_TESTS += $(filter-out $(CRON_SWEEP),$(CRON_TESTS)) $(wildcard tests/cron/*_test.sh)
 PLAIN_TESTS += $(CRON_SWEEP)
 TEST_DEPS += $(BUILD)/bin/ktwheel
 TEST_PACKAGES += tzdata

@@ -37,6 +37,57 @@ test_fractions_of_a_second() {
 	expect_equal "$(next -z UTC -f @0 -n 1 '@every 1ms')" '1970-01-01T00:00:00.001+00:00 Thu'
 }
 
+test_from_takes_what_is_printed() {
+	local options first second
+
+	for options in '-z Europe/Berlin -f @1729989000' '-z Africa/Monrovia -f @0' '-u -f @-1900'; do
+		# shellcheck disable=SC2086 # split on purpose
+		{ read -r first && read -r second; } < <(next $options -n 2 '@every 30m0.25s')
+		# shellcheck disable=SC2086
+		expect_equal "$(next $options --from "$first" -n 1 '@every 30m0.25s')" "$second"
+	done
+}
+
+test_from_takes_a_date_or_a_local_time_in_the_chosen_zone() {
+	local from
+
+	for from in 2024-07-01 ' 2024-07-01 mon' 2024-07-01T00:00 $'2024-07-01 00:00:00\r' \
+		2024-06-30t22:00z '2024-06-30 17:00:00 -0500' 1719784800; do
+		expect_equal "$(next -z Europe/Berlin -u -n 1 -f "$from" '@every 1s')" 1719784801
+	done
+	expect_equal "$(next -z UTC -u -n 1 -f 2024-07-01 'TZ=+02 @every 1s')" 1719784801
+	# The clocks skip the first of these times, and show the second twice.
+	expect_equal "$(next -z Europe/Berlin -n 1 -f 2024-03-31T02:30 '@every 1s')" \
+		'2024-03-31T03:00:01+02:00 Sun'
+	expect_equal "$(next -z Europe/Berlin -n 1 -f 2024-10-27T02:30 '@every 1s')" \
+		'2024-10-27T02:30:01+02:00 Sun'
+}
+
+test_a_bad_from_is_refused_with_its_cause() {
+	local from cause
+
+	while IFS='|' read -r from cause; do
+		expect_status 2 next --from "$from" @daily
+		expect_output "--from: .*$cause"
+	done <<-EOF
+		2023-02-29|not a day
+		2024-07-01T24:00|time of day
+		2024-07-01T12:00+1|offset
+		2024-07-01 Tue|wrong weekday
+		0000-01-01|outside the years
+		20240701|not like
+		01/02/2024|not like
+	EOF
+}
+
+test_json() {
+	expect_equal "$(next --json -z +01 -f @0 -n 2 '@every 1.5s')" \
+		'{"zone": "+01", "warning": null, "times": [{"time": "1970-01-01T01:00:01.5+01:00", '\
+'"unix": 1.5}, {"time": "1970-01-01T01:00:03+01:00", "unix": 3}]}'
+	output=$(next --json -z UTC '*/120 * 30 2 *' 2>/dev/null)
+	expect_output '^\{"zone": "UTC", "warning": "minute: [^"]*", "times": \[\]\}$'
+}
+
 test_never() {
 	expect_status 0 next '0 0 30 2 *'
 	expect_equal "$output" never

@@ -14,54 +14,12 @@
 #include "ls.h"
 #include "tool.h"
 
-static bool is_plain(unsigned char byte)
-{
-	return byte >= ' ' && byte <= '~' && byte != '\\';
-}
-
-/* A process picks its own name, so escape anything that could control the terminal. */
-static void print_escaped(const char *name)
-{
-	for (; *name; name++) {
-		if (is_plain(*name))
-			putchar(*name);
-		else
-			printf("\\x%02x", (unsigned char)*name);
-	}
-}
-
-static void print_json_string(const char *name)
-{
-	putchar('"');
-	while (*name) {
-		mbstate_t state = { 0 };
-		wchar_t wide = 0;
-		size_t length = mbrtowc(&wide, name, strlen(name), &state);
-		unsigned int character = wide;
-
-		/* Invalid UTF-8, perhaps because the kernel cut the name in mid-character. */
-		if (length > 4 || character > 0x10ffff) {
-			character = 0xfffd;
-			length = 1;
-		}
-		if (character > 0xffff)
-			printf("\\u%04x\\u%04x", 0xd800 + ((character - 0x10000) >> 10),
-			       0xdc00 + (character & 0x3ff));
-		else if (is_plain(*name) && *name != '"')
-			putchar(*name);
-		else
-			printf("\\u%04x", character);
-		name += length;
-	}
-	putchar('"');
-}
-
 static void print_json_row(const struct wheel_use *use, void *arg)
 {
 	bool *any = arg;
 
 	printf("%s\n  {\"pid\": %d, \"fd\": %d, \"command\": ", *any ? "," : "", use->pid, use->fd);
-	print_json_string(use->command);
+	ktw_print_json_string(use->command);
 	printf(", \"clock\": \"%s\"", use->clock);
 	for (int i = 0; i < FIELD_COUNT; i++) {
 		if (use->has[i])
@@ -78,7 +36,6 @@ static int print_json(void)
 	bool any = false;
 	int result;
 
-	setlocale(LC_CTYPE, "C.UTF-8");
 	putchar('[');
 	result = scan_wheels(print_json_row, &any);
 	puts(any ? "\n]" : "]");
@@ -98,7 +55,7 @@ static void print_table_row(const struct wheel_use *use, void *arg)
 	printf(" %8" PRIu64 " %6" PRIu64 " %9" PRIu64 " %6.1fms %7" PRIu64 "K ",
 	       field[FIELD_ARMED], field[FIELD_UNREAD], field[FIELD_FIRED],
 	       (double)field[FIELD_WORST_LATE] / 1e6, (field[FIELD_MEMORY] + 1023) / 1024);
-	print_escaped(use->command);
+	fputs(ktw_escape_name((char[ESCAPED_NAME_SIZE]){ 0 }, use->command), stdout);
 	putchar('\n');
 }
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The ktwheel tool: its table of subcommands, --help and --version. */
 #include <errno.h>
+#include <limits.h>
+#include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -49,6 +51,15 @@ int ktw_refuse_argument(const char *argument)
 	return ktw_suggest_help();
 }
 
+bool ktw_parse_positive(const char *text, int *number)
+{
+	char *end;
+	long long value = strtoll(text, &end, 10);
+
+	*number = (int)value;
+	return !end[strspn(end, " \t\r\n")] && value >= 1 && value <= INT_MAX;
+}
+
 static void print_usage(FILE *out)
 {
 	fputs("Usage: ktwheel COMMAND [ARGUMENT]...\n"
@@ -59,7 +70,7 @@ static void print_usage(FILE *out)
 		fprintf(out, "  %-8s%s\n", (*command)->name, (*command)->summary);
 	fputs("\n"
 	      "Each command has its own --help.\n"
-	      "Exit status: 0 on success, 1 on failure, 2 for a wrong command line.\n", out);
+	      "Exit status: 0 on success, 1 on failure, 2 for a wrong command line or crontab.\n", out);
 }
 
 static int run(int argc, char **argv)
@@ -89,8 +100,11 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	int status = run(argc - 1, argv + 1);
+	int status;
 
+	/* Names and commands are decoded as UTF-8, whatever the user's locale. */
+	setlocale(LC_CTYPE, "C.UTF-8");
+	status = run(argc - 1, argv + 1);
 	if (fflush(stdout) || ferror(stdout))
 		return ktw_fail(EXIT_FAILURE, "cannot write the output: %s", strerror(errno));
 	return status;

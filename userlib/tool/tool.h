@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* The exit status for a wrong command line, spec or zone. */
+/* The exit status for a wrong command line, spec, zone or crontab. */
 #define EXIT_USAGE 2
 
 struct ktw_command {
@@ -27,6 +27,22 @@ int ktw_suggest_help(void);
 int ktw_help_or_misuse(int option, const char *usage);
 /* Says that @argument is unexpected, points to --help, and returns EXIT_USAGE. */
 int ktw_refuse_argument(const char *argument);
+/* A whole argument, from 1 to INT_MAX. */
+bool ktw_parse_positive(const char *text, int *number);
+
+/* escape.c */
+#define NAME_SIZE		64
+#define ESCAPED_NAME_SIZE	(4 * NAME_SIZE)
+
+/* Stores @name with \xNN for a backslash and all but printable ASCII, and returns @escaped. */
+const char *ktw_escape_name(char escaped[ESCAPED_NAME_SIZE], const char *name);
+/* Prints @text with \t for a tab, and \xNN for other controls and for bytes that are not UTF-8. */
+void ktw_print_text(const char *text);
+/* Prints null if @text is NULL. */
+void ktw_print_json_string(const char *text);
+/* A JSON array with one element a line. @rows counts them, from zero. */
+void ktw_json_next_row(int *rows);
+void ktw_json_end_rows(int rows);
 
 /* Reads a small file of /proc or /sys, without its last newline. */
 bool ktw_read_text(const char *path, char *text, size_t size);
