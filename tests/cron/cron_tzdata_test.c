@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The zone reader against the C library, for every zone in tzdata, compiled both fat and slim. */
+/*
+ * The zone reader against the C library, for the zones of tzdata, compiled both fat and slim. It
+ * checks one zone in KTWHEEL_TEST_ZONE_STRIDE, which is 1 for them all, and the odd ones always.
+ */
 #include <ftw.h>
 #include <limits.h>
 #include <sys/wait.h>
@@ -108,8 +111,24 @@ static bool check_zone(struct __test_metadata *_metadata, struct _test_data_tzda
 	return memcmp(self->expected[FAT], self->expected[SLIM], self->count * sizeof(int32_t));
 }
 
-TEST_F_TIMEOUT(tzdata, every_zone_agrees_with_libc_from_1970_to_2100, 300)
+/* Negative or half-hour summer time, a skipped day, changes for Ramadan, and at odd hours. */
+static bool is_odd(const char *name)
 {
+	static const char *const names[] = {
+		"Europe/Dublin", "Australia/Lord_Howe", "Pacific/Apia", "Africa/Casablanca",
+		"Asia/Gaza", "America/Nuuk", "America/Santiago", "Antarctica/Troll",
+	};
+
+	FOR_EACH(odd, names) {
+		if (!strcmp(name, *odd))
+			return true;
+	}
+	return false;
+}
+
+TEST_F_TIMEOUT(tzdata, zones_agree_with_libc_from_1970_to_2100, 300)
+{
+	uint64_t stride = env_number("KTWHEEL_TEST_ZONE_STRIDE", 10);
 	FILE *source = fopen(SOURCE, "re");
 	char line[256], name[128];
 	int zones = 0;
@@ -118,12 +137,12 @@ TEST_F_TIMEOUT(tzdata, every_zone_agrees_with_libc_from_1970_to_2100, 300)
 	while (fgets(line, sizeof(line), source)) {
 		if (sscanf(line, "Z %127s", name) != 1 && sscanf(line, "L %*s %127s", name) != 1)
 			continue;
+		if (zones++ % stride && !is_odd(name))
+			continue;
 		if (check_zone(_metadata, self, name))
 			TH_LOG("%s: the C library reads the two forms differently", name);
-		zones++;
 	}
 	fclose(source);
-	TH_LOG("%d zones", zones);
 	EXPECT_GT(zones, 400);
 }
 

@@ -74,7 +74,24 @@ test_engine_variable_hides_no_problem() {
 test_not_installed() {
 	unload
 	expect_status 1 "${doctor[@]}"
-	expect_output "^problem: .*not installed for kernel" '^fix: .*ktwheel-dkms'
+	expect_output "^problem: .*not installed for kernel" '^fix: .*ktwheel-dkms' \
+		'^fix: .*user engine: KTWHEEL_ENGINE=user'
+}
+
+test_ls_says_that_no_module_is_loaded() {
+	unload
+	expect_status 0 "$BUILD/bin/ktwheel" ls --json
+	expect_output '^\[\]$' 'module is not loaded'
+}
+
+test_json() {
+	expect_status 0 "${doctor[@]}" --json
+	expect_output '^\{"findings": \[$' '^  \{"kind": "ok", "text": "a 10 ms [^"]*"\}$' \
+		'^\], "ok": true\}$'
+	unload
+	expect_status 1 "${doctor[@]}" --json
+	expect_output '^  \{"kind": "problem", "text": "[^"]*not installed[^"]*"\},$' \
+		'^  \{"kind": "fix", ' '^\], "ok": false\}$'
 }
 
 test_not_built_for_this_kernel() {
@@ -143,6 +160,15 @@ test_hidden_by_a_sandbox() {
 test_denied_by_a_sandbox() {
 	expect_status 1 doctor_after 'mount -o remount,bind,nodev /dev'
 	expect_output '^problem: a sandbox .* denies' '^fix: .*DeviceAllow=/dev/ktwheel rw'
+}
+
+test_ioctl_denied_by_seccomp() {
+	local action
+
+	for action in errno kill; do
+		expect_status 1 "$BUILD/tests/tool/sandbox" "seccomp-$action" "${doctor[@]}"
+		expect_output '^problem: a seccomp filter denies ioctl' '^fix: .*SystemCallFilter'
+	done
 }
 
 test_node_of_an_earlier_load() {

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
  * hold NAME [COUNT]: something for `ktwheel ls` to find. Under that process name, it holds an idle
- * wheel, on which it has started and stopped COUNT timers, and a busy one. It prints their
- * descriptors, and waits for the end of its input.
+ * wheel, on which it has started and stopped COUNT timers, and a busy one. It prints the busy
+ * and the idle descriptor. Each line of input then makes it dispatch and answer, until an
+ * empty one.
  */
 #include <err.h>
 #include <ktwheel.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -35,8 +37,10 @@ int main(int argc, char **argv)
 		.tick_ns = 250 * KTWHEEL_USEC,
 		.capacity = 4096,
 	};
+	struct ktwheel_stats stats = { .size = sizeof(stats) };
 	struct ktwheel *idle, *busy;
 	uint64_t id = 0;
+	char line[16];
 
 	if (argc < 2 || prctl(PR_SET_NAME, argv[1]))
 		errx(2, "usage: hold NAME [COUNT]");
@@ -53,14 +57,22 @@ int main(int argc, char **argv)
 		const struct ktwheel_setting past = {
 			.size = sizeof(past),
 			.flags = KTWHEEL_ABSOLUTE,
+			.time_ns = ktwheel_now(busy),
 		};
 
 		check(ktwheel_set(busy, id++, &past));
 	}
+	while (stats.fired < 3) {
+		poll(NULL, 0, 1);
+		check(ktwheel_get_stats(busy, &stats));
+	}
 
-	printf("%d %d\n", ktwheel_fd(idle), ktwheel_fd(busy));
+	printf("%d %d\n", ktwheel_fd(busy), ktwheel_fd(idle));
 	fflush(stdout);
-	getchar();
+	while (fgets(line, sizeof(line), stdin) && *line != '\n') {
+		printf("%d\n", ktwheel_dispatch(busy, 0));
+		fflush(stdout);
+	}
 	ktwheel_close(busy);
 	ktwheel_close(idle);
 	return 0;

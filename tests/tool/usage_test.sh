@@ -24,7 +24,7 @@ test_misuse_exits_2_and_names_the_word() {
 	local words
 
 	expect_status 2 "$ktwheel"
-	for words in frob --frob 'ls frob' 'ls --frob' 'doctor frob' 'doctor --frob'; do
+	for words in frob --frob 'ls frob' 'ls 1 frob' 'ls --frob' 'doctor frob' 'doctor --frob'; do
 		# shellcheck disable=SC2086 # split on purpose
 		expect_status 2 "$ktwheel" $words
 		expect_output frob

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <grp.h>
 #include <pwd.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -17,19 +16,19 @@
 
 static void suggest_opening_sandbox(void)
 {
-	puts("fix: in a systemd unit: BindPaths=" DEVICE_PATH " and DeviceAllow=" DEVICE_PATH " rw");
-	puts("fix: for a container: --device " DEVICE_PATH);
+	say(FIX, "in a systemd unit: BindPaths=" DEVICE_PATH " and DeviceAllow=" DEVICE_PATH " rw");
+	say(FIX, "for a container: --device " DEVICE_PATH);
 }
 
 static void explain_hidden(void)
 {
-	puts("problem: a sandbox hides " DEVICE_PATH " from this process");
+	say(PROBLEM, "a sandbox hides " DEVICE_PATH " from this process");
 	suggest_opening_sandbox();
 }
 
 static void explain_denied_by_sandbox(void)
 {
-	puts("problem: a sandbox or a security policy denies " DEVICE_PATH " to this process");
+	say(PROBLEM, "a sandbox or a security policy denies " DEVICE_PATH " to this process");
 	suggest_opening_sandbox();
 }
 
@@ -60,18 +59,18 @@ static void explain_not_in_group(gid_t gid)
 	const struct group *group = getgrgid(gid);
 
 	if (!group) {
-		printf("problem: this process is not in group %u, which owns the device\n", gid);
-		printf("fix: for a container: --group-add %u\n", gid);
+		say(PROBLEM, "this process is not in group %u, which owns the device", gid);
+		say(FIX, "for a container: --group-add %u", gid);
 	} else if (user && lists_member(group, user)) {
-		printf("problem: %s joined the group %s after this session began\n", user->pw_name,
-		       group->gr_name);
-		printf("fix: log in again, or: newgrp %s\n", group->gr_name);
+		say(PROBLEM, "%s joined the group %s after this session began", user->pw_name,
+		    group->gr_name);
+		say(FIX, "log in again, or: newgrp %s", group->gr_name);
 	} else {
-		printf("problem: this process is not in the group %s\n", group->gr_name);
+		say(PROBLEM, "this process is not in the group %s", group->gr_name);
 		if (user)
-			printf("fix: sudo usermod -aG %s %s, then log in again\n", group->gr_name,
-			       user->pw_name);
-		printf("fix: in a systemd unit: SupplementaryGroups=%s\n", group->gr_name);
+			say(FIX, "sudo usermod -aG %s %s, then log in again", group->gr_name,
+			    user->pw_name);
+		say(FIX, "in a systemd unit: SupplementaryGroups=%s", group->gr_name);
 	}
 }
 
@@ -83,9 +82,9 @@ static void explain_permissions(void)
 			     !statvfs(DEVICE_PATH, &mount) && !(mount.f_flag & ST_NODEV);
 
 	if (group_decides && (node.st_mode & GROUP_READ_WRITE) != GROUP_READ_WRITE) {
-		puts("problem: " DEVICE_PATH " is open to no group: the udev rule has not been applied");
-		puts("fix: install 60-ktwheel.rules, then: sudo udevadm trigger /sys/class/misc/ktwheel");
-		puts("fix: without udev: sudo chgrp ktwheel " DEVICE_PATH " && sudo chmod 660 " DEVICE_PATH);
+		say(PROBLEM, DEVICE_PATH " is open to no group: the udev rule has not been applied");
+		say(FIX, "install 60-ktwheel.rules, then: sudo udevadm trigger /sys/class/misc/ktwheel");
+		say(FIX, "without udev: sudo chgrp ktwheel " DEVICE_PATH " && sudo chmod 660 " DEVICE_PATH);
 	} else if (group_decides && !process_is_in_group(node.st_gid)) {
 		explain_not_in_group(node.st_gid);
 	} else {
@@ -107,14 +106,14 @@ void explain_refusal(int error)
 		break;
 	case ENODEV:
 	case ENXIO:
-		puts("problem: " DEVICE_PATH " is left from an earlier load of the module");
-		puts("fix: restart the service or container, so that it gets the current device");
+		say(PROBLEM, DEVICE_PATH " is left from an earlier load of the module");
+		say(FIX, "restart the service or container, so that it gets the current device");
 		break;
 	case EDQUOT:
-		puts("problem: this user is at the limit of wheels or timers");
-		puts("fix: close some that `ktwheel ls` shows, or raise max_user_wheels or max_user_timers in " MODULE_SYSFS "/parameters");
+		say(PROBLEM, "this user is at the limit of wheels or timers");
+		say(FIX, "close some that `ktwheel ls` shows, or raise max_user_wheels or max_user_timers in " MODULE_SYSFS "/parameters");
 		break;
 	default:
-		printf("problem: cannot use " DEVICE_PATH ": %s\n", strerror(error));
+		say(PROBLEM, "cannot use " DEVICE_PATH ": %s", strerror(error));
 	}
 }

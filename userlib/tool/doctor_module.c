@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "doctor.h"
-#include "tool.h"
 
 /* Keep in step with BUILD_EXCLUSIVE_KERNEL in dkms.conf. */
 #define OLDEST_KERNEL	"5.10"
@@ -49,19 +48,23 @@ static void explain_not_installed(void)
 	struct utsname kernel;
 
 	uname(&kernel);
-	printf("problem: the module is not loaded, and not installed for kernel %s\n",
-	       kernel.release);
+	say(PROBLEM, "the module is not loaded, and not installed for kernel %s",
+	    kernel.release);
 	if (strverscmp(kernel.release, OLDEST_KERNEL) < 0) {
-		puts("fix: boot Linux " OLDEST_KERNEL " or later, which the module needs");
-		puts("fix: or do without the module: KTWHEEL_ENGINE=user");
+		say(FIX, "boot Linux " OLDEST_KERNEL " or later, which the module needs");
 		return;
 	}
 	if (access("/var/lib/dkms/ktwheel", F_OK))
-		puts("fix: install the package ktwheel-dkms, or from source: sudo make install-dkms");
+		say(FIX, "install the package ktwheel-dkms, or from source: sudo make install-dkms");
 	else
-		printf("fix: sudo apt install linux-headers-%s && sudo dkms autoinstall\n",
-		       kernel.release);
-	puts("fix: then: sudo modprobe ktwheel");
+		say(FIX, "sudo apt install linux-headers-%s && sudo dkms autoinstall",
+		    kernel.release);
+	say(FIX, "then: sudo modprobe ktwheel");
+}
+
+void suggest_user_engine(void)
+{
+	say(FIX, "or do without the module, on the user engine: KTWHEEL_ENGINE=user");
 }
 
 void explain_not_loaded(const struct module_versions *versions)
@@ -69,13 +72,14 @@ void explain_not_loaded(const struct module_versions *versions)
 	if (!versions->installed[0]) {
 		explain_not_installed();
 	} else if (signatures_are_enforced()) {
-		puts("problem: the module is not loaded, and this kernel refuses it without a trusted signature (Secure Boot)");
-		puts("fix: sudo mokutil --import /var/lib/dkms/mok.pub, then reboot and enrol the key");
-		puts("fix: if its key is enrolled already: sudo modprobe ktwheel");
+		say(PROBLEM, "the module is not loaded, and this kernel refuses it without a trusted signature (Secure Boot)");
+		say(FIX, "sudo mokutil --import /var/lib/dkms/mok.pub, then reboot and enrol the key");
+		say(FIX, "if its key is enrolled already: sudo modprobe ktwheel");
 	} else {
-		puts("problem: the module is installed but not loaded");
-		puts("fix: sudo modprobe ktwheel");
+		say(PROBLEM, "the module is installed but not loaded");
+		say(FIX, "sudo modprobe ktwheel");
 	}
+	suggest_user_engine();
 }
 
 static bool is_newer_than_loaded(const char *version, const struct module_versions *versions)
@@ -91,25 +95,25 @@ bool library_is_newer(const struct module_versions *versions)
 static void suggest_newer_module(const struct module_versions *versions)
 {
 	if (!is_newer_than_loaded(versions->installed, versions))
-		puts("fix: upgrade the package ktwheel-dkms, or from source: sudo make install-dkms");
-	puts("fix: stop what `ktwheel ls` shows, then: sudo modprobe -r ktwheel && sudo modprobe ktwheel");
+		say(FIX, "upgrade the package ktwheel-dkms, or from source: sudo make install-dkms");
+	say(FIX, RELOAD_ADVICE);
 }
 
 void explain_library_too_new(const struct module_versions *versions, int error)
 {
-	printf("problem: the library (%s) is newer than the loaded module (%s), and cannot use it: %s\n",
-	       ktwheel_version(), versions->loaded, strerror(-error));
+	say(PROBLEM, "the library (%s) is newer than the loaded module (%s), and cannot use it: %s",
+	    ktwheel_version(), versions->loaded, strerror(-error));
 	suggest_newer_module(versions);
 }
 
 void note_old_module(const struct module_versions *versions)
 {
 	if (is_newer_than_loaded(versions->installed, versions))
-		printf("note: the loaded module (%s) is older than the installed one (%s)\n",
-		       versions->loaded, versions->installed);
+		say(NOTE, "the loaded module (%s) is older than the installed one (%s)",
+		    versions->loaded, versions->installed);
 	else if (library_is_newer(versions))
-		printf("note: the library (%s) is newer than the loaded module (%s), and does without what that lacks\n",
-		       ktwheel_version(), versions->loaded);
+		say(NOTE, "the library (%s) is newer than the loaded module (%s), and does without what that lacks",
+		    ktwheel_version(), versions->loaded);
 	else
 		return;
 	suggest_newer_module(versions);

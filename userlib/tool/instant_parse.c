@@ -8,6 +8,11 @@
 /* A shorter bare number may be meant as a year, or as a date such as 20300131. */
 #define LEAST_BARE_SECONDS	100000000
 
+static bool starts_with_digit(struct ktw_text text)
+{
+	return !text_empty(text) && is_digit(*text.at);
+}
+
 static bool take_digits(struct ktw_text *text, int digits, int max, int *number)
 {
 	if (text->end - text->at < digits ||
@@ -24,7 +29,7 @@ static int64_t take_fraction(struct ktw_text *text)
 
 	if (!ktw_text_take(text, "."))
 		return 0;
-	for (int64_t unit = NSEC_PER_SEC / 10; !text_empty(*text) && is_digit(*text->at); unit /= 10)
+	for (int64_t unit = NSEC_PER_SEC / 10; starts_with_digit(*text); unit /= 10)
 		nsec += (*text->at++ - '0') * unit;
 	return nsec;
 }
@@ -33,9 +38,9 @@ static bool parse_unix(struct ktwheel_cron_time *time, struct ktw_text text)
 {
 	int64_t sign = ktw_text_take(&text, "-") ? -1 : 1, sec = 0;
 
-	if (text_empty(text) || !is_digit(*text.at))
+	if (!starts_with_digit(text))
 		return false;
-	for (; !text_empty(text) && is_digit(*text.at); text.at++) {
+	for (; starts_with_digit(text); text.at++) {
 		/* Once out of range it stays so, and must not overflow. */
 		if (sec <= KTWHEEL_CRON_MAX_SEC)
 			sec = sec * 10 + (*text.at - '0');
@@ -55,11 +60,6 @@ static bool exists(struct ktw_date date)
 {
 	return date.month >= JANUARY && date.month <= DECEMBER && date.day >= 1 &&
 	       date.day <= ktw_month_length(date.month, is_leap_year(date.year));
-}
-
-static bool starts_with_digit(struct ktw_text text)
-{
-	return !text_empty(text) && is_digit(*text.at);
 }
 
 /* hh[:mm[:ss]], where the colons are optional: a time of day, or an offset without its sign. */

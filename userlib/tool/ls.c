@@ -1,79 +1,82 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* `ktwheel ls`: the wheels in use, as a table or as JSON. */
+/* `ktwheel ls`: its command line, and which of the wheels in use it lists. */
 
-#include <err.h>
+#include <errno.h>
 #include <getopt.h>
-#include <inttypes.h>
-#include <locale.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <wchar.h>
+#include <unistd.h>
 
 #include "ls.h"
-#include "tool.h"
-
-static void print_json_row(const struct wheel_use *use, void *arg)
-{
-	bool *any = arg;
-
-	printf("%s\n  {\"pid\": %d, \"fd\": %d, \"command\": ", *any ? "," : "", use->pid, use->fd);
-	ktw_print_json_string(use->command);
-	printf(", \"clock\": \"%s\"", use->clock);
-	for (int i = 0; i < FIELD_COUNT; i++) {
-		if (use->has[i])
-			printf(", \"%s\": %" PRIu64, field_names[i].json, use->field[i]);
-		else
-			printf(", \"%s\": null", field_names[i].json);
-	}
-	putchar('}');
-	*any = true;
-}
-
-static int print_json(void)
-{
-	bool any = false;
-	int result;
-
-	putchar('[');
-	result = scan_wheels(print_json_row, &any);
-	puts(any ? "\n]" : "]");
-	return result;
-}
-
-static void print_table_row(const struct wheel_use *use, void *arg)
-{
-	const uint64_t *field = use->field;
-
-	printf("%7d %4d %5" PRIu64 " %-9s %5gms ", use->pid, use->fd, field[FIELD_ID], use->clock,
-	       (double)field[FIELD_TICK] / 1e6);
-	if (use->has[FIELD_PENDING])
-		printf("%8" PRIu64, field[FIELD_PENDING]);
-	else
-		printf("%8s", "-");
-	printf(" %8" PRIu64 " %6" PRIu64 " %9" PRIu64 " %6.1fms %7" PRIu64 "K ",
-	       field[FIELD_ARMED], field[FIELD_UNREAD], field[FIELD_FIRED],
-	       (double)field[FIELD_WORST_LATE] / 1e6, (field[FIELD_MEMORY] + 1023) / 1024);
-	fputs(ktw_escape_name((char[ESCAPED_NAME_SIZE]){ 0 }, use->command), stdout);
-	putchar('\n');
-}
-
-static int print_table(void)
-{
-	puts("    PID   FD WHEEL CLOCK        TICK  PENDING    ARMED UNREAD     FIRED     LATE   MEMORY COMMAND");
-	return scan_wheels(print_table_row, NULL);
-}
 
 static const char usage[] =
-	"Usage: ktwheel ls [--json]\n"
-	"List the kernel's wheels, one row for each descriptor that a process holds.\n"
+	"Usage: ktwheel ls [--json] [PID]\n"
+	"List the kernel's wheels, one row for each descriptor that a process holds,\n"
+	"and then each user's totals against the module's caps.\n"
 	"\n"
 	"  -j, --json  print every counter, as a JSON array\n"
 	"  -h, --help  print this help\n"
 	"\n"
 	"PENDING counts the timers that will fire or are unread.\n"
-	"LATE is the longest time from a deadline to its expiry in the kernel.\n";
+	"LATE is the longest time from a deadline to its expiry in the kernel.\n"
+	"READ is the longest time that an expiry waited to be read.\n"
+	"OLDEST is how long the oldest unread expiry has waited so far.\n"
+	"HELD is the total time for which the user's CPU budget held due timers back.\n";
+
+static int check_process(int pid)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/fd", pid);
+	if (!access(path, R_OK))
+		return 0;
+	if (errno == ENOENT)
+		return ktw_fail(EXIT_FAILURE, "there is no process %d", pid);
+	return ktw_fail(EXIT_FAILURE, "cannot inspect process %d: %s", pid, strerror(errno));
+}
+
+/* Drops the rows of other processes, unless @pid is 0, and marks the users of the rest. */
+static void select_rows(struct wheel_list *list, struct user_totals *totals, int pid)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < list->count; i++) {
+		if (pid && list->uses[i].pid != pid)
+			continue;
+		user_of(totals, &list->uses[i])->listed = true;
+		list->uses[kept++] = list->uses[i];
+	}
+	list->count = kept;
+}
+
+static int print_list(struct wheel_list *list, int pid, bool json)
+{
+	struct user_totals totals;
+
+	if (list->module_is_old)
+		return ktw_fail(EXIT_FAILURE, "the loaded module is older than this tool; %s",
+				RELOAD_ADVICE);
+	if (pid && check_process(pid))
+		return EXIT_FAILURE;
+	/* A user's totals include the wheels of processes that are not listed. */
+	if (total_users(&totals, list))
+		return ktw_fail(EXIT_FAILURE, "%s", strerror(ENOMEM));
+	select_rows(list, &totals, pid);
+	if (json)
+		print_wheel_json(list, &totals);
+	else
+		print_wheel_table(list, &totals);
+	free(totals.users);
+
+	fflush(stdout);
+	if (ktw_module_is_absent())
+		ktw_fail(EXIT_SUCCESS, "the module is not loaded; `ktwheel doctor` says why");
+	else if (list->denied && !pid)
+		ktw_fail(EXIT_SUCCESS, "%d processes were not inspected; root can see them all",
+			 list->denied);
+	return EXIT_SUCCESS;
+}
 
 static int run_ls(int argc, char **argv)
 {
@@ -82,24 +85,27 @@ static int run_ls(int argc, char **argv)
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
-	int (*print)(void) = print_table;
-	int option, denied;
+	int option, err, status, pid = 0;
+	struct wheel_list list;
+	bool json = false;
 
 	while ((option = getopt_long(argc, argv, "jh", options, NULL)) != -1) {
 		if (option != 'j')
 			return ktw_help_or_misuse(option, usage);
-		print = print_json;
+		json = true;
 	}
+	if (optind < argc && ktw_parse_positive(argv[optind], &pid))
+		optind++;
 	if (optind < argc)
 		return ktw_refuse_argument(argv[optind]);
 
-	denied = print();
-	fflush(stdout);
-	if (denied < 0)
-		return ktw_fail(EXIT_FAILURE, "cannot read /proc: %s", strerror(-denied));
-	if (denied)
-		warnx("%d processes were not inspected; root can see them all", denied);
-	return EXIT_SUCCESS;
+	err = find_wheels(&list);
+	if (err)
+		status = ktw_fail(EXIT_FAILURE, "cannot read /proc: %s", strerror(-err));
+	else
+		status = print_list(&list, pid, json);
+	free(list.uses);
+	return status;
 }
 
 const struct ktw_command ktw_ls_command = {

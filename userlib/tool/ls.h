@@ -1,52 +1,36 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* What `ktwheel ls` learns from /proc. */
+/* The parts of `ktwheel ls`. */
 #ifndef KTW_LS_H
 #define KTW_LS_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "tool.h"
+#include "wheels.h"
 
-/* The numbers in a wheel's fdinfo. */
-enum wheel_field {
-	FIELD_ID,
-	FIELD_TICK,
-	FIELD_CAPACITY,
-	FIELD_RESERVED,
-	FIELD_PENDING,
-	FIELD_ARMED,
-	FIELD_UNREAD,
-	FIELD_FIRED,
-	FIELD_REFILED,
-	FIELD_CASCADED,
-	FIELD_INTERRUPTS,
-	FIELD_HANDOVERS,
-	FIELD_CPU,
-	FIELD_WORST_LATE,
-	FIELD_MEMORY,
-	FIELD_COUNT
+/* What the module caps for each user. */
+enum quota { QUOTA_WHEELS, QUOTA_TIMERS, QUOTA_TARGETS, QUOTA_COUNT };
+
+struct user_total {
+	uint64_t uid;
+	char name[NAME_SIZE];		/* or else the uid in decimal */
+	uint64_t used[QUOTA_COUNT];
+	bool listed;			/* a row of the output is for one of this user's wheels */
 };
 
-struct field_names {
-	const char *fdinfo;
-	const char *json;
+struct user_totals {
+	struct user_total *users;	/* in order of uid; the caller frees it */
+	size_t count;
+	int64_t cap[QUOTA_COUNT];	/* -1 if sysfs does not give it */
 };
 
-extern const struct field_names field_names[FIELD_COUNT];
+/* ls_totals.c */
+extern const char *const quota_names[QUOTA_COUNT];
 
-/* One descriptor of a wheel, in one process. */
-struct wheel_use {
-	int pid;
-	int fd;
-	char command[64];	/* any bytes that the process chose */
-	char clock[16];
-	uint64_t field[FIELD_COUNT];
-	bool has[FIELD_COUNT];	/* false if the module is too old to give the field */
-};
+/* Counts each wheel once, however many descriptors it has. Returns 0 or -ENOMEM. */
+int total_users(struct user_totals *totals, const struct wheel_list *list);
+struct user_total *user_of(const struct user_totals *totals, const struct wheel_use *use);
 
-/*
- * Calls @visit for each descriptor of a wheel, in order of pid and fd. Returns how many processes
- * the caller may not inspect, or -errno.
- */
-int scan_wheels(void (*visit)(const struct wheel_use *use, void *arg), void *arg);
+/* ls_print.c */
+void print_wheel_table(const struct wheel_list *list, const struct user_totals *totals);
+void print_wheel_json(const struct wheel_list *list, const struct user_totals *totals);
 
 #endif /* KTW_LS_H */

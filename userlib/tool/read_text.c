@@ -23,3 +23,8 @@ bool ktw_read_text(const char *path, char *text, size_t size)
 	text[length] = '\0';
 	return true;
 }
+
+bool ktw_module_is_absent(void)
+{
+	return !access("/sys/module", F_OK) && access(MODULE_SYSFS, F_OK);
+}

@@ -9,6 +9,11 @@
 /* The exit status for a wrong command line, spec, zone or crontab. */
 #define EXIT_USAGE 2
 
+#define DEVICE_PATH	"/dev/ktwheel"
+#define MODULE_SYSFS	"/sys/module/ktwheel"
+#define RELOAD_ADVICE	"stop what `sudo fuser -v " DEVICE_PATH "` shows, then reload the module: " \
+			"sudo modprobe -r ktwheel && sudo modprobe ktwheel"
+
 struct ktw_command {
 	const char *name;
 	const char *summary;
@@ -44,7 +49,10 @@ void ktw_print_json_string(const char *text);
 void ktw_json_next_row(int *rows);
 void ktw_json_end_rows(int rows);
 
+/* read_text.c */
 /* Reads a small file of /proc or /sys, without its last newline. */
 bool ktw_read_text(const char *path, char *text, size_t size);
+/* Whether sysfs shows that the module is not loaded. Without sysfs there is no telling. */
+bool ktw_module_is_absent(void);
 
 #endif

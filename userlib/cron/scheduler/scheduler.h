@@ -77,7 +77,7 @@ struct ktw_workers {
 struct ktw_callout {
 	struct ktw_cron_list link;
 	pthread_t thread;
-	bool unmasked;			/* the thread is the scheduler's, and has a mask to restore */
+	bool unmasked;			/* on the scheduler's thread: restore @mask */
 	sigset_t mask;
 };
 
@@ -95,7 +95,7 @@ struct ktwheel_cron {
 	/* For what the kernel gives no notice of: zones' files, and steps with no @clock_fd. */
 	struct ktwheel_timer *check_timer;
 	int wake_fd;			/* an eventfd that ends the driver's wait */
-	sigset_t creator_mask;		/* the signal mask for callouts on the scheduler's threads */
+	sigset_t creator_mask;		/* for callouts on the scheduler's threads */
 
 	pthread_mutex_t lock;
 	/*

@@ -54,19 +54,19 @@ static bool explain_rest(struct ktwheel_cron_error *error, struct ktw_text rest)
 
 	if (text_empty(rest) || starts_like_field(rest))
 		return false;
-	if (*rest.at == '#') {
-		advice = "leave out the comment";
-	} else if (ktw_take_zone_prefix(&zone)) {
-		advice = "the zone goes first";
-	} else if (error->part >= KTWHEEL_CRON_PART_WEEKDAY && is_letter(*rest.at) &&
-		   has_only_field_characters(rest)) {
-		/* The parser stopped in @rest, which could as well be a misspelt field. */
+	/* If the parser stopped in @rest, then plain words could as well be a misspelt field. */
+	if (error->part >= KTWHEEL_CRON_PART_WEEKDAY && is_letter(*rest.at) &&
+	    has_only_field_characters(rest)) {
 		ktw_cron_explain_more(error, "; %s",
 				      "if this is a line of a crontab, leave out the command");
 		return true;
-	} else {
-		advice = "leave out the command";
 	}
+	if (*rest.at == '#')
+		advice = "leave out the comment";
+	else if (ktw_take_zone_prefix(&zone))
+		advice = "the zone goes first";
+	else
+		advice = "leave out the command";
 	ktw_cron_explain_whole(error, "%s follows a complete spec; %s", QUOTE(rest), advice);
 	return true;
 }

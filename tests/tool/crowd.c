@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * crowd: work for the CPU budget to hold back. It sets many timers of an array to one deadline,
+ * prints the array's descriptor, and waits for a line of input without reading the array.
+ */
+#include <err.h>
+#include <ktwheel.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+
+#include <linux/ktwheel.h>
+
+#define TIMERS 200000
+
+int main(void)
+{
+	struct ktwheel_array *array;
+	int error = ktwheel_array_open(&array, TIMERS, NULL);
+	uint64_t deadline;
+
+	if (error)
+		errx(1, "%s", ktwheel_strerror(error));
+	/* The default action of SIGURG is to ignore it. */
+	if (ioctl(ktwheel_array_fd(array), KTW_IOC_TARGET,
+		  &(struct ktw_target){ .count = TIMERS, .signo = SIGURG }))
+		err(1, "target");
+	deadline = ktwheel_array_now(array) + 50 * KTWHEEL_MSEC;
+	for (uint32_t i = 0; i < TIMERS && !error; i++)
+		error = ktwheel_array_set(array, i, deadline);
+	if (error)
+		errx(1, "%s", ktwheel_strerror(error));
+
+	printf("%d\n", ktwheel_array_fd(array));
+	fflush(stdout);
+	getchar();
+	ktwheel_array_close(array);
+	return 0;
+}
