@@ -96,7 +96,7 @@ int syscall_meter_open(void)
 #ifdef SYS_epoll_wait
 		SYS_epoll_wait, SYS_poll,
 #endif
-		SYS_epoll_pwait, SYS_ppoll, SYS_read,
+		SYS_epoll_pwait, SYS_ppoll, SYS_read, SYS_preadv2,
 	};
 	struct perf_event_attr event = {
 		.type = PERF_TYPE_TRACEPOINT,

@@ -18,14 +18,22 @@ static u32 segments_for(u32 count)
 int ktw_array_around(struct ktwheel_array **array, struct ktw_engine *engine)
 {
 	size_t segments = segments_for(engine->options.capacity);
+	struct ktwheel_array *new = calloc(1, sizeof(*new) + segments * sizeof(void *));
+	u32 *ready = ktw_map_pages(sizeof(*ready));
 
-	*array = calloc(1, sizeof(**array) + segments * sizeof(struct ktw_segment *));
-	if (!*array) {
+	if (!new || !ready || ktw_watch_forks()) {
+		if (ready)
+			munmap(ready, sizeof(*ready));
+		free(new);
 		engine->ops->free(engine);
 		return -ENOMEM;
 	}
-	(*array)->engine = engine;
-	(*array)->header = engine->header;
+	new->ready = ready;
+	new->may_be_ready = engine->header && !madvise(ready, sizeof(*ready), MADV_WIPEONFORK);
+	new->generation = ktw_this_generation();
+	new->engine = engine;
+	new->header = engine->header;
+	*array = new;
 	return 0;
 }
 
@@ -53,43 +61,78 @@ static void unmap_segment(struct ktw_engine *engine, u32 number, struct ktw_segm
 		engine->ops->unmap(engine, number, segment);
 }
 
-/* Takes no lock: a set in a signal handler may have to map a segment that another holder added. */
-static int map_segment(struct ktwheel_array *array, u32 number)
+static int map_segment(struct ktw_engine *engine, u32 number, struct ktw_segment **segment)
 {
-	struct ktw_engine *engine = array->engine;
-	struct ktw_segment *segment, *none = NULL;
-	int err;
-
-	if (__atomic_load_n(&array->segments[number], __ATOMIC_ACQUIRE))
-		return 0;
-	if (!engine->header) {
-		segment = ktw_map_pages(STAND_IN_BYTES);
-		err = segment ? 0 : -ENOMEM;
-	} else {
-		err = engine->ops->map(engine, number, &segment);
-	}
-	if (!err && !__atomic_compare_exchange_n(&array->segments[number], &none, segment, false,
-						 __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
-		unmap_segment(engine, number, segment);
-	return err;
+	if (engine->header)
+		return engine->ops->map(engine, number, segment);
+	*segment = ktw_map_pages(STAND_IN_BYTES);
+	return *segment ? 0 : -ENOMEM;
 }
 
+static bool has_segment(const struct ktwheel_array *array, u32 number)
+{
+	return __atomic_load_n(&array->segments[number], __ATOMIC_ACQUIRE);
+}
+
+/* Takes no lock: a set in a signal handler may have to map a segment that another holder added. */
+static void publish_segment(struct ktwheel_array *array, u32 number, struct ktw_segment *segment)
+{
+	struct ktw_segment *none = NULL;
+
+	__atomic_store_n(&array->has_had_timers, true, __ATOMIC_RELEASE);
+	if (!__atomic_compare_exchange_n(&array->segments[number], &none, segment, false,
+					 __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+		unmap_segment(array->engine, number, segment);
+}
+
+/* For indexes that have been reserved already. */
 static int map_indexes(struct ktwheel_array *array, u32 first, u32 end)
 {
+	struct ktw_segment *segment;
 	u32 number;
-	int err = 0;
+	int err;
 
-	for (number = first / KTW_SEGMENT_TIMERS; number < segments_for(end) && !err; number++)
-		err = map_segment(array, number);
-	return err;
+	for (number = first / KTW_SEGMENT_TIMERS; number < segments_for(end); number++) {
+		if (has_segment(array, number))
+			continue;
+		err = map_segment(array->engine, number, &segment);
+		if (err)
+			return err;
+		publish_segment(array, number, segment);
+	}
+	return 0;
 }
 
-/* The range must lie within the capacity. */
+/*
+ * The range must lie within the capacity, and not be empty. A failure keeps nothing: no other
+ * thread sees the new mappings until the reserve has succeeded, so they can be undone.
+ */
 int ktw_array_reserve(struct ktwheel_array *array, u32 first, u32 count)
 {
-	int err = map_indexes(array, first, first + count);
+	u32 i, lowest = first / KTW_SEGMENT_TIMERS, segments = segments_for(first + count) - lowest;
+	struct ktw_segment **mapped = calloc(segments, sizeof(struct ktw_segment *)), *segment;
+	struct ktw_engine *engine = array->engine;
+	int err = 0;
 
-	return err ? err : array->engine->ops->reserve(array->engine, first, count);
+	if (!mapped)
+		return -ENOMEM;
+	for (i = 0; i < segments && !err; i++) {
+		if (has_segment(array, lowest + i))
+			continue;
+		err = map_segment(engine, lowest + i, &segment);
+		if (!err)
+			mapped[i] = segment;
+	}
+	if (!err)
+		err = engine->ops->reserve(engine, first, count);
+	for (i = 0; i < segments; i++) {
+		if (mapped[i] && err)
+			unmap_segment(engine, lowest + i, mapped[i]);
+		else if (mapped[i])
+			publish_segment(array, lowest + i, mapped[i]);
+	}
+	free(mapped);
+	return err;
 }
 
 /* No timer in the range may be pending. The address space stays, for the next growth. */
@@ -118,17 +161,17 @@ static void raise_to(u32 *value, u32 least)
 static void raise_count(struct ktwheel_array *array, u32 count)
 {
 	raise_to(&array->count, count);
-	if (array->header)
-		raise_to(&array->postable, count);
+	if (array->may_be_ready)
+		raise_to(array->ready, count);
 }
 
 int ktwheel_array_grow(struct ktwheel_array *array, uint32_t count)
 {
 	u32 known = ktw_array_known_count(array);
-	int err;
+	int err = ktw_array_check_process(array);
 
-	if (count <= known)
-		return 0;
+	if (err || count <= known)
+		return err;
 	if (count > array->engine->options.capacity)
 		return -ENOSPC;
 	err = ktw_array_reserve(array, known, count - known);
@@ -140,24 +183,45 @@ int ktwheel_array_grow(struct ktwheel_array *array, uint32_t count)
 int ktwheel_array_count(struct ktwheel_array *array)
 {
 	struct ktw_status status = {};
-	int err = array->engine->ops->status(array->engine, &status);
+	int err = ktw_array_check_process(array);
 
-	if (err)
-		return err;
-	err = map_indexes(array, ktw_array_known_count(array), status.extent);
+	if (!err)
+		err = array->engine->ops->status(array->engine, &status);
+	if (!err)
+		err = map_indexes(array, ktw_array_known_count(array), status.extent);
 	if (err)
 		return err;
 	raise_count(array, status.extent);
 	return (int)ktw_array_known_count(array);
 }
 
-/* Another holder may have grown the array. */
+/* Makes the array work in a forked child. */
+int ktw_array_take_over(struct ktwheel_array *array)
+{
+	int err = array->engine->ops->take_over(array->engine);
+
+	if (err)
+		return err;
+	raise_count(array, ktw_array_known_count(array));
+	__atomic_store_n(&array->generation, ktw_this_generation(), __ATOMIC_RELAXED);
+	return 0;
+}
+
+/* A child's first call. The user engine's descriptor can serve only one process. */
+int ktw_array_inherit(struct ktwheel_array *array)
+{
+	if (ktw_array_options(array)->engine == KTWHEEL_ENGINE_USER)
+		return -ECHILD;
+	return ktw_array_take_over(array);
+}
+
+/* Includes ktw_array_check_process(). Another holder may have grown the array. */
 int ktw_array_check_index(struct ktwheel_array *array, u32 index)
 {
-	int count;
+	int count, err = ktw_array_check_process(array);
 
-	if (index < ktw_array_known_count(array))
-		return 0;
+	if (err || index < ktw_array_known_count(array))
+		return err;
 	count = ktwheel_array_count(array);
 	if (count < 0)
 		return count;
@@ -175,7 +239,20 @@ void ktw_array_free(struct ktwheel_array *array)
 			unmap_segment(engine, number, array->segments[number]);
 	}
 	engine->ops->free(engine);
+	munmap(array->ready, sizeof(*array->ready));
 	free(array);
+}
+
+/* Other holders keep the array alive, and must not be left signalling this process. */
+static void drop_target(struct ktwheel_array *array)
+{
+	struct ktw_engine *engine = array->engine;
+
+	if (array->has_target)
+		engine->ops->target(engine, &(struct ktw_target) {
+			.count = engine->options.capacity,
+			.tag = (uintptr_t)array,
+		});
 }
 
 void ktwheel_array_close(struct ktwheel_array *array)
@@ -185,6 +262,7 @@ void ktwheel_array_close(struct ktwheel_array *array)
 	if (!array)
 		return;
 	fd = ktwheel_array_fd(array);
+	drop_target(array);
 	ktw_array_free(array);
 	close(fd);
 }
@@ -275,7 +353,9 @@ int ktwheel_array_get_stats(struct ktwheel_array *array, struct ktwheel_stats *s
 
 	if (size < 0)
 		return size;
-	err = engine->ops->status(engine, &status);
+	err = ktw_array_check_process(array);
+	if (!err)
+		err = engine->ops->status(engine, &status);
 	if (err)
 		return err;
 	ktw_sized_export(stats, size, &(struct ktwheel_stats) {

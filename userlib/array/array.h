@@ -11,12 +11,21 @@
 #define KTW_ARRAY_H
 
 #include "engine/engine.h"
+#include "engine/fork.h"
 
 struct ktwheel_array {
-	/* These three are atomic. In a wheel's array the first two stay zero. */
+	/*
+	 * The indexes below *@ready need no check before a write to their words. It has a page
+	 * of its own, which reads as zero in a forked child.
+	 */
+	u32 *ready;
+	bool may_be_ready;		/* words are shared, and a fork does wipe that page */
+	/* *@ready and these five are atomic. In a wheel's array, *@ready and @count stay zero. */
 	u32 count;			/* as far as this handle knows */
-	u32 postable;			/* the count if the engine shares words, else zero */
 	u32 post_weight;		/* of the posts since the last kick, roughly */
+	unsigned int generation;	/* of the last process to use the handle */
+	bool has_target;		/* a signal was turned on through this handle */
+	bool has_had_timers;		/* until then, @header may have no page behind it */
 	struct ktw_header *header;	/* NULL unless the engine shares words */
 	struct ktw_engine *engine;
 	struct ktw_segment *segments[];	/* each is set once, atomically */
@@ -31,10 +40,13 @@ int ktw_array_around(struct ktwheel_array **array, struct ktw_engine *engine);
 void ktw_array_free(struct ktwheel_array *array);
 int ktw_array_reserve(struct ktwheel_array *array, u32 first, u32 count);
 int ktw_array_trim(struct ktwheel_array *array, u32 first, u32 count);
+int ktw_array_take_over(struct ktwheel_array *array);
+int ktw_array_inherit(struct ktwheel_array *array);
 int ktw_array_check_index(struct ktwheel_array *array, u32 index);
 
 /* deadlines.c. These take a reserved index and a clamped deadline. */
 int ktw_array_set(struct ktwheel_array *array, u32 index, u64 deadline);
+int ktw_array_set_past(struct ktwheel_array *array, u32 index, u64 deadline);
 int ktw_array_set_in_engine(struct ktwheel_array *array, u32 index, u64 deadline);
 int ktw_array_clear(struct ktwheel_array *array, u32 index);
 
@@ -48,6 +60,7 @@ int ktw_to_poll_timeout(u64 ns);
 /* post.c */
 int ktw_array_post(struct ktwheel_array *array, u32 index, u64 deadline,
 		   struct ktw_segment *segment);
+int ktw_array_post_or_undo(struct ktwheel_array *array, u32 index, u64 deadline, u64 old_word);
 int ktw_array_post_range(struct ktwheel_array *array, u32 first, u32 count);
 
 static inline bool ktw_array_has_stand_ins(const struct ktwheel_array *array)
@@ -60,16 +73,31 @@ static inline const struct ktwheel_options *ktw_array_options(const struct ktwhe
 	return &array->engine->options;
 }
 
+static inline bool ktw_array_has_had_timers(const struct ktwheel_array *array)
+{
+	return __atomic_load_n(&array->has_had_timers, __ATOMIC_ACQUIRE);
+}
+
+/* A time before which a read would find nothing. Zero if the engine promises none. */
+static inline u64 ktw_array_promised_read(const struct ktwheel_array *array)
+{
+	if (!array->header || !ktw_array_has_had_timers(array))
+		return 0;
+	return ktw_word_load(&array->header->next_read_ns);
+}
+
 /* When a read will next have work, or KTW_NEVER. */
 static inline u64 ktw_array_next_read(struct ktwheel_array *array)
 {
-	return array->engine->ops->next_read(array->engine);
+	return ktw_array_promised_read(array) ?: array->engine->ops->next_read(array->engine);
 }
 
-/* Makes the engine work in a forked child. */
-static inline int ktw_array_take_over(struct ktwheel_array *array)
+/* Begins each public call. -ECHILD or -EXDEV: a forked child cannot use this array. */
+static inline int ktw_array_check_process(struct ktwheel_array *array)
 {
-	return array->engine->ops->take_over(array->engine);
+	unsigned int generation = __atomic_load_n(&array->generation, __ATOMIC_RELAXED);
+
+	return ktw_is_inherited(generation) ? ktw_array_inherit(array) : 0;
 }
 
 static inline u32 ktw_array_known_count(const struct ktwheel_array *array)

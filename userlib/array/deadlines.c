@@ -13,6 +13,26 @@ int ktw_array_set_in_engine(struct ktwheel_array *array, u32 index, u64 deadline
 	return err;
 }
 
+/*
+ * Posts a word that was armed over @old_word. If the kick fails, a request does the same work;
+ * and if that fails too, the timer is as it was.
+ */
+static noinline int post(struct ktwheel_array *array, u32 index, u64 deadline, u64 old_word)
+{
+	if (likely(!ktw_array_post_or_undo(array, index, deadline, old_word)))
+		return 0;
+	return ktw_array_set_in_engine(array, index, deadline);
+}
+
+/* Step 2 of a set, and the later ones if they are needed. */
+static inline int post_if_needed(struct ktwheel_array *array, u32 index, u64 deadline, u64 old_word,
+				 const struct ktw_segment *segment)
+{
+	if (likely(!ktw_needs_post(ktw_bound_of(segment, index), deadline)))
+		return 0;
+	return post(array, index, deadline, old_word);
+}
+
 int ktw_array_set(struct ktwheel_array *array, u32 index, u64 deadline)
 {
 	struct ktw_segment *segment = ktw_array_segment(array, index);
@@ -26,7 +46,26 @@ int ktw_array_set(struct ktwheel_array *array, u32 index, u64 deadline)
 		if (unlikely(ktw_word_is_held(word)))
 			return ktw_array_set_in_engine(array, index, deadline);
 	} while (unlikely(!ktw_try_arm(shared, word, rounded)));
-	return ktw_post_if_needed(array, segment, index, rounded);
+	return post_if_needed(array, index, rounded, word, segment);
+}
+
+/*
+ * For a deadline that is known to have passed, which must not wait for the end of the current
+ * tick. So the line is posted whatever its bound, as if for the earliest of all deadlines.
+ */
+int ktw_array_set_past(struct ktwheel_array *array, u32 index, u64 deadline)
+{
+	u64 *shared = ktw_array_word(array, index), word = ktw_word_load(shared);
+	u64 rounded = ktw_word_round(deadline);
+
+	/* The manual clock may never reach the rounded deadline. */
+	if (ktw_array_has_stand_ins(array) || !array->engine->time_passes ||
+	    ktw_word_is_held(word) || !ktw_try_arm(shared, word, rounded))
+		return ktw_array_set_in_engine(array, index, deadline);
+	if (ktw_array_post(array, index, 0, ktw_array_segment(array, index)) &&
+	    ktw_array_disarm(array, index, rounded, word))
+		return ktw_array_set_in_engine(array, index, deadline);
+	return 0;
 }
 
 int ktw_array_clear(struct ktwheel_array *array, u32 index)
@@ -47,32 +86,38 @@ int ktw_array_clear(struct ktwheel_array *array, u32 index)
 	return array->engine->ops->cancel(array->engine, index);
 }
 
-static noinline int set_slowly(struct ktwheel_array *array, u32 index, u64 deadline)
+/* Whether the words of @index are mapped, shared and this process's to change. */
+static inline bool is_ready(const struct ktwheel_array *array, u32 index)
+{
+	return likely(index < __atomic_load_n(array->ready, __ATOMIC_ACQUIRE));
+}
+
+static noinline int check_and_set(struct ktwheel_array *array, u32 index, u64 deadline)
 {
 	int err = ktw_array_check_index(array, index);
 
 	return err ? err : ktw_array_set(array, index, ktw_time_clamp(deadline));
 }
 
+/* Tries the usual case once, in a way that saves no registers. */
 int ktwheel_array_set(struct ktwheel_array *array, uint32_t index, uint64_t deadline_ns)
 {
 	struct ktw_segment *segment;
 	u64 *shared, word, deadline;
 
-	if (unlikely(index >= __atomic_load_n(&array->postable, __ATOMIC_ACQUIRE) ||
-		     deadline_ns >> 62))
-		return set_slowly(array, index, deadline_ns);
+	if (unlikely(!is_ready(array, index) || deadline_ns >= KTW_PLAIN_TIME_LIMIT))
+		return check_and_set(array, index, deadline_ns);
 
 	deadline = ktw_word_round(deadline_ns);
 	segment = ktw_array_segment(array, index);
 	shared = &segment->words[index % KTW_SEGMENT_TIMERS];
 	word = ktw_word_load(shared);
 	if (unlikely(ktw_word_is_held(word) || !ktw_try_arm(shared, word, deadline)))
-		return set_slowly(array, index, deadline);
-	return ktw_post_if_needed(array, segment, index, deadline);
+		return check_and_set(array, index, deadline);
+	return post_if_needed(array, index, deadline, word, segment);
 }
 
-static noinline int clear_slowly(struct ktwheel_array *array, u32 index)
+static noinline int check_and_clear(struct ktwheel_array *array, u32 index)
 {
 	int err = ktw_array_check_index(array, index);
 
@@ -81,13 +126,13 @@ static noinline int clear_slowly(struct ktwheel_array *array, u32 index)
 
 int ktwheel_array_clear(struct ktwheel_array *array, uint32_t index)
 {
-	if (likely(index < ktw_array_known_count(array))) {
+	if (is_ready(array, index)) {
 		u64 *shared = ktw_array_word(array, index);
 
 		if (ktw_try_stop(shared, ktw_word_load(shared)))
 			return 0;
 	}
-	return clear_slowly(array, index);
+	return check_and_clear(array, index);
 }
 
 int ktwheel_array_deadline(struct ktwheel_array *array, uint32_t index, uint64_t *deadline_ns)

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Asking the engine to look at a line sooner than it has promised to. */
-#include "array.h"
+#include "words.h"
 
 /*
  * Kick after 1,024 posted lines, so that collecting them cannot delay a due timer. A post
  * to a line that is posted already counts a little too: until the line is collected, each
  * set in it takes this slower path.
  */
+#define LINES_PER_KICK	1024
 #define NEW_LINE_WEIGHT	16
-#define WEIGHT_PER_KICK	(1024 * NEW_LINE_WEIGHT)
+#define WEIGHT_PER_KICK	(LINES_PER_KICK * NEW_LINE_WEIGHT)
 
 static inline bool has_bit(const u64 *bits, u32 number)
 {
@@ -43,13 +44,19 @@ static noinline int kick(struct ktwheel_array *array)
 	return array->engine->ops->kick(array->engine);
 }
 
-/* A future deadline in the tick that ends at @next_look needs no kick: it is due at that look. */
-static noinline int kick_unless_due_at(struct ktwheel_array *array, u64 deadline, u64 next_look)
+/* For a posted @deadline that is before @next_look. */
+static noinline int kick_unless_collected_in_time(struct ktwheel_array *array, u64 deadline,
+						  u64 next_look)
 {
 	struct ktw_engine *engine = array->engine;
+	bool read_collects = ktw_word_load(&array->header->read_collects);
+	bool in_tick_of_look = next_look < KTW_NEVER &&
+			       next_look - deadline < engine->options.tick_ns;
 
-	if (next_look < KTW_NEVER && next_look - deadline < engine->options.tick_ns &&
-	    deadline > ktw_engine_now(engine))
+	if (!read_collects && !in_tick_of_look)
+		return kick(array);
+	/* The next look is soon enough for a future deadline, and the next read for a past one. */
+	if (deadline > ktw_engine_now(engine) ? in_tick_of_look : read_collects)
 		return 0;
 	return kick(array);
 }
@@ -72,24 +79,41 @@ int ktw_array_post(struct ktwheel_array *array, u32 index, u64 deadline,
 		return kick(array);
 
 	next_look = ktw_word_load(&header->next_look_ns);
-	return unlikely(deadline < next_look) ? kick_unless_due_at(array, deadline, next_look) : 0;
+	if (likely(deadline >= next_look))
+		return 0;
+	return kick_unless_collected_in_time(array, deadline, next_look);
+}
+
+/*
+ * As ktw_array_post(), for a word that the caller has just changed from @old_word. An error means
+ * that the word is @old_word again.
+ */
+int ktw_array_post_or_undo(struct ktwheel_array *array, u32 index, u64 deadline, u64 old_word)
+{
+	int err = ktw_array_post(array, index, deadline, ktw_array_segment(array, index));
+
+	return unlikely(err) && ktw_array_disarm(array, index, deadline, old_word) ? err : 0;
 }
 
 /*
  * Posts every line of a reserved range, in case a process or thread died between arming
- * a word and posting it. @first must start a group.
+ * a word and posting it. @first must start a group. Due timers wait while the engine
+ * collects, so this posts a little at a time.
  */
 int ktw_array_post_range(struct ktwheel_array *array, u32 first, u32 count)
 {
-	u32 index;
+	const u32 piece = LINES_PER_KICK * KTW_LINE_TIMERS;
+	u32 index = first, end = first + count;
+	int err = 0;
 
-	if (!array->header)
-		return 0;
-	for (index = first; index < first + count; index += KTW_GROUP_TIMERS) {
+	while (array->header && index < end && !err) {
 		struct ktw_posts *posts = &ktw_array_segment(array, index)->posts;
 
 		ktw_word_swap(&posts->lines[group_of(index)], UINT64_MAX);
 		raise_upper_bits(array->header, posts, index);
+		index += KTW_GROUP_TIMERS;
+		if (index % piece == 0 || index >= end)
+			err = kick(array);
 	}
-	return kick(array);
+	return err;
 }

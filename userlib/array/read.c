@@ -25,8 +25,12 @@ static u64 *find_word(const struct ktwheel_array *array, u32 index)
 /* Leaves each expiry's word idle, with its deadline. The caller must check the indexes. */
 int ktw_array_fetch(struct ktwheel_array *array, u32 *indexes, u32 max)
 {
-	int i, count = array->engine->ops->read(array->engine, indexes, max);
+	u64 promised = ktw_array_promised_read(array);
+	int i, count;
 
+	if (promised && ktw_engine_now(array->engine) < promised)
+		return 0;
+	count = array->engine->ops->read(array->engine, indexes, max);
 	if (!ktw_array_has_stand_ins(array))
 		return count;
 	for (i = 0; i < count; i++) {
@@ -122,8 +126,7 @@ int ktwheel_array_read(struct ktwheel_array *array, uint32_t *indexes, size_t ma
 	struct index_buffer buffer = {
 		array, indexes, max < KTW_CAPACITY_MAX ? max : KTW_CAPACITY_MAX
 	};
+	int err = indexes && max ? ktw_array_check_process(array) : -EINVAL;
 
-	if (!indexes || !max)
-		return -EINVAL;
-	return ktw_array_wait(array, timeout_ms, take_indexes, &buffer);
+	return err ? err : ktw_array_wait(array, timeout_ms, take_indexes, &buffer);
 }

@@ -1,32 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* A signal when a timer expires, through the kernel's fasync. */
-#include <fcntl.h>
-#include <signal.h>
-#include <unistd.h>
-
+/* A signal when a timer of an array expires: one target, for all its indexes. */
 #include "array.h"
 
-static int set_async(int fd, bool on)
-{
-	int flags = fcntl(fd, F_GETFL);
-
-	return fcntl(fd, F_SETFL, on ? flags | O_ASYNC : flags & ~O_ASYNC) ? -errno : 0;
-}
-
-/*
- * The owner and the signal cannot be changed together. Turning signals off between
- * the two could lose one, so for that moment the new owner may get the old signal.
- */
 int ktwheel_array_signal(struct ktwheel_array *array, int signo, pid_t tid)
 {
-	struct f_owner_ex owner = { tid ? F_OWNER_TID : F_OWNER_PID, tid ? tid : getpid() };
-	int fd = ktwheel_array_fd(array);
+	struct ktw_target target = { .count = ktw_array_options(array)->capacity };
+	int err = ktw_array_check_process(array);
 
 	if (signo < 0 || signo > SIGRTMAX || tid < 0)
 		return -EINVAL;
-	if (!(array->engine->features & KTW_FEATURE_SIGNAL))
-		return -EOPNOTSUPP;
-	if (signo && (fcntl(fd, F_SETOWN_EX, &owner) || fcntl(fd, F_SETSIG, signo)))
-		return -errno;
-	return set_async(fd, signo);
+	if (err)
+		return err;
+	if (signo) {
+		target.signo = signo;
+		target.pid = tid;
+		target.flags = tid ? KTW_TARGET_THREAD : 0;
+		/* So that closing this handle ends this target, and no other handle's. */
+		target.tag = (uintptr_t)array;
+	}
+	err = array->engine->ops->target(array->engine, &target);
+	if (signo && !err)
+		__atomic_store_n(&array->has_target, true, __ATOMIC_RELAXED);
+	return err;
 }

@@ -8,6 +8,9 @@
 
 #include "array.h"
 
+/* Times below this, some 73 years, can be added in pairs and rounded with no clamping. */
+#define KTW_PLAIN_TIME_LIMIT	(1ULL << 61)
+
 static inline bool ktw_word_is_armed(u64 word)
 {
 	return ktw_word_state(word) == KTW_STATE_ARMED;
@@ -56,29 +59,27 @@ static inline bool ktw_needs_post(const u64 *bound, u64 deadline)
 	return deadline < ktw_word_load(bound);
 }
 
+static inline const u64 *ktw_bound_of(const struct ktw_segment *segment, u32 index)
+{
+	return &segment->bounds[index % KTW_SEGMENT_TIMERS / KTW_LINE_TIMERS];
+}
+
 static inline int ktw_post_if_needed(struct ktwheel_array *array, struct ktw_segment *segment,
 				     u32 index, u64 deadline)
 {
-	size_t position = index % KTW_SEGMENT_TIMERS;
-
-	/* Keeps gcc from recomputing the line from @index when it already has the position. */
-	OPTIMIZER_HIDE_VAR(position);
-	if (likely(!ktw_needs_post(&segment->bounds[position / KTW_LINE_TIMERS], deadline)))
+	if (likely(!ktw_needs_post(ktw_bound_of(segment, index), deadline)))
 		return 0;
 	return ktw_array_post(array, index, deadline, segment);
 }
 
 /*
- * Makes an armed or stopped word idle, so that the lock-free calls fall back to the
- * wheel's lock. Only if the engine shares words.
+ * Undoes ktw_try_arm() after a failed kick. False if the timer has expired or been changed
+ * since, which means that the set took effect after all.
  */
-static inline void ktw_unsettle(u64 *shared)
+static inline bool ktw_array_disarm(struct ktwheel_array *array, u32 index, u64 deadline,
+				    u64 old_word)
 {
-	u64 word;
-
-	do
-		word = ktw_word_load(shared);
-	while (ktw_word_is_settled(word) && !ktw_word_cas(shared, word, KTW_STATE_IDLE));
+	return ktw_word_cas(ktw_array_word(array, index), deadline + KTW_STATE_ARMED, old_word);
 }
 
 /* For a word that is not pending and that nobody else uses, if the engine shares words. */

@@ -4,6 +4,8 @@
 #include <ktwheel.h>
 #include <string.h>
 
+#include "environment.h"
+
 const char *ktwheel_strerror(int error)
 {
 	switch (error) {
@@ -12,7 +14,7 @@ const char *ktwheel_strerror(int error)
 	case -EACCES:
 		return "no permission to use /dev/ktwheel (`ktwheel doctor` says why)";
 	case -EDQUOT:
-		return "this user is at the module's max_user_wheels or max_user_timers";
+		return "this user is at max_user_wheels, max_user_timers or max_user_targets";
 	case -ENOSPC:
 		return "the wheel is at its capacity";
 	case -EEXIST:
@@ -20,19 +22,21 @@ const char *ktwheel_strerror(int error)
 	case -ENOENT:
 		return "the timer is not pending";
 	case -EINVAL:
-		return "invalid argument, option or KTWHEEL_ENGINE (kernel, user or auto)";
+		if (ktw_engine_from_environment() < 0)
+			return "invalid argument, or KTWHEEL_ENGINE is not kernel, user or auto";
+		return "invalid argument, such as a tick, capacity, count or flag out of range";
 	case -E2BIG:
 		return "a struct is from a newer libktwheel, or its size is not set";
 	case -ENOTTY:
 		return "the descriptor is not /dev/ktwheel, or not an array's";
 	case -EXDEV:
-		return "the descriptor was opened in another time namespace";
+		return "the timers were opened in another time namespace";
 	case -ERANGE:
 		return "the index is past the array's count";
 	case -ESTALE:
 		return "the lease has expired or ended, and this ticket no longer owns it";
 	case -ECHILD:
-		return "the wheel belongs to the parent process (see ktwheel_after_fork)";
+		return "this belongs to the parent process (for a wheel, see ktwheel_after_fork)";
 	case -EOPNOTSUPP:
 		return "this needs the kernel engine and a current module: reload ktwheel if it is old";
 	default:

@@ -21,8 +21,6 @@ typedef __u64 u64 __attribute__((__aligned__(8)));
 #define likely(x)	__builtin_expect(!!(x), 1)
 #define unlikely(x)	__builtin_expect(!!(x), 0)
 
-#define OPTIMIZER_HIDE_VAR(var)	__asm__("" : "+r"(var))
-
 #define KTW_CHUNK_SHIFT	9
 
 /* The core and its caller are one process, so speculation can leak nothing. */

@@ -41,9 +41,11 @@ struct ktw_engine_ops {
 	/* A time before which there is nothing to read, or KTW_NEVER. */
 	u64 (*next_read)(struct ktw_engine *engine);
 
+	/* As KTW_IOC_TARGET. */
+	int (*target)(struct ktw_engine *engine, const struct ktw_target *target);
 	int (*status)(struct ktw_engine *engine, struct ktw_status *status);
 	int (*advance)(struct ktw_engine *engine, u64 delta_ns);
-	/* Makes a forked child the owner. */
+	/* Makes the engine usable in a forked child. */
 	int (*take_over)(struct ktw_engine *engine);
 	/* Frees this process's memory and mappings. Leaves the descriptor open. */
 	void (*free)(struct ktw_engine *engine);

@@ -5,6 +5,8 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
+#include <linux/fs.h>
 #include <unistd.h>
 
 #include "engine.h"
@@ -74,10 +76,14 @@ static int kernel_kick(struct ktw_engine *engine)
 	return call(engine, KTW_IOC_KICK, NULL);
 }
 
-/* Not read(), which is a cancellation point: the caller may hold a lock. */
+/*
+ * Any holder can clear O_NONBLOCK, so each read says for itself that it must not wait. libc's
+ * wrapper is a cancellation point, and the caller may hold a lock.
+ */
 static int kernel_read(struct ktw_engine *engine, u32 *indexes, u32 max)
 {
-	long bytes = syscall(SYS_read, engine->options.fd, indexes, max * sizeof(*indexes));
+	struct iovec buffer = { indexes, max * sizeof(*indexes) };
+	long bytes = syscall(SYS_preadv2, engine->options.fd, &buffer, 1, -1L, -1L, RWF_NOWAIT);
 
 	ktw_engine_count_call(engine);
 	if (bytes < 0)
@@ -109,6 +115,13 @@ static u64 kernel_next_read(struct ktw_engine *engine)
 	return info.next_wake_ns;
 }
 
+static int kernel_target(struct ktw_engine *engine, const struct ktw_target *target)
+{
+	if (!(engine->features & KTW_FEATURE_TARGETS))
+		return -EOPNOTSUPP;
+	return ioctl(engine->options.fd, KTW_IOC_TARGET, target) ? -errno : 0;
+}
+
 static int kernel_status(struct ktw_engine *engine, struct ktw_status *status)
 {
 	return ioctl(engine->options.fd, KTW_IOC_STATUS, status) < 0 ? -errno : 0;
@@ -119,10 +132,34 @@ static int kernel_advance(struct ktw_engine *engine, u64 delta_ns)
 	return -EINVAL;
 }
 
+static int get_info(int fd, struct ktw_info *info)
+{
+	if (!ioctl(fd, KTW_IOC_INFO, info))
+		return info->features & KTW_FEATURE_POSTS ? 0 : -EOPNOTSUPP;
+	/* A sandbox may allow the open and deny the ioctl. */
+	if (errno == EACCES || errno == EPERM)
+		return -EACCES;
+	/* Some drivers have other answers to a command that they do not know. */
+	return errno == EBADF ? -EBADF : -ENOTTY;
+}
+
+/* On the clock of another time namespace, deadlines would fire early or late. */
+static int get_info_on_same_clock(struct ktw_engine *engine, struct ktw_info *info)
+{
+	u64 before = ktw_engine_now(engine);
+	int err = get_info(engine->options.fd, info);
+
+	if (err)
+		return err;
+	return info->now_ns < before || info->now_ns > ktw_engine_now(engine) ? -EXDEV : 0;
+}
+
 /* The descriptor and the mappings work in a child as they are. */
 static int kernel_take_over(struct ktw_engine *engine)
 {
-	return 0;
+	struct ktw_info info;
+
+	return get_info_on_same_clock(engine, &info);
 }
 
 static void kernel_free(struct ktw_engine *engine)
@@ -144,35 +181,23 @@ static const struct ktw_engine_ops kernel_ops = {
 	.read		= kernel_read,
 	.claim		= kernel_claim,
 	.next_read	= kernel_next_read,
+	.target		= kernel_target,
 	.status		= kernel_status,
 	.advance	= kernel_advance,
 	.take_over	= kernel_take_over,
 	.free		= kernel_free,
 };
 
-static int get_info(int fd, struct ktw_info *info)
-{
-	if (!ioctl(fd, KTW_IOC_INFO, info))
-		return info->features & KTW_FEATURE_POSTS ? 0 : -EOPNOTSUPP;
-	/* Some drivers have other answers to a command that they do not know. */
-	return errno == EBADF ? -EBADF : -ENOTTY;
-}
-
 /* Learns the settings of a wheel that has been set up, and maps its header. */
 static int connect_to_wheel(struct ktw_engine *engine)
 {
 	struct ktwheel_options *options = &engine->options;
-	u64 before = ktw_engine_now(engine);
 	struct ktw_info info;
 	void *header;
-	int err = get_info(options->fd, &info);
+	int err = get_info_on_same_clock(engine, &info);
 
 	if (err)
 		return err;
-	/* On the clock of another time namespace, deadlines would fire early or late. */
-	if (info.now_ns < before || info.now_ns > ktw_engine_now(engine))
-		return -EXDEV;
-
 	options->tick_ns = info.tick_ns;
 	options->capacity = info.capacity;
 	engine->features = info.features;

@@ -356,6 +356,11 @@ static int user_advance(struct ktw_engine *engine, u64 delta_ns)
 	return leave(engine, 0);
 }
 
+static int user_target(struct ktw_engine *engine, const struct ktw_target *target)
+{
+	return -EOPNOTSUPP;
+}
+
 static int user_take_over(struct ktw_engine *engine)
 {
 	struct user_engine *user = to_user(engine);
@@ -393,6 +398,7 @@ static const struct ktw_engine_ops user_ops = {
 	.next_read	= user_next_read,
 	.status		= user_status,
 	.advance	= user_advance,
+	.target		= user_target,
 	.take_over	= user_take_over,
 	.free		= user_free,
 };

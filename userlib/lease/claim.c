@@ -73,9 +73,10 @@ int ktwheel_lease_claim(struct ktwheel_array *array, struct ktwheel_lease *lease
 		.max = max < KTW_CAPACITY_MAX ? max : KTW_CAPACITY_MAX,
 		.hold_ns = hold_ns,
 	};
+	int err = leases && max && hold_ns ? ktw_array_check_process(array) : -EINVAL;
 
-	if (!leases || !max || !hold_ns)
-		return -EINVAL;
+	if (err)
+		return err;
 	if (ktw_array_has_stand_ins(array))
 		return -EOPNOTSUPP;
 	if (ktw_array_options(array)->engine != KTWHEEL_ENGINE_KERNEL)

@@ -41,6 +41,8 @@ static int fill_if_empty(struct ktwheel *wheel, size_t max)
 
 	if (!ktw_buffer_is_empty(&wheel->buffer))
 		return 1;
+	if (!ktw_array_has_had_timers(wheel->array))
+		return 0;
 	count = ktw_buffer_fill(&wheel->buffer, &wheel->pool,
 				max < KTW_BUFFER_SIZE ? max : KTW_BUFFER_SIZE);
 	if (count > 0 && wheel->dispatches)
@@ -103,14 +105,19 @@ static inline void pay_release(struct run *run)
 	release(run->owed.arg);
 }
 
-static inline void end_callback(struct ktwheel *wheel, struct ktw_dispatch *dispatch)
+/* Takes the lock, unless it gives -ECHILD: the callback or its release forked. */
+static inline int end_callback(struct ktwheel *wheel, struct ktw_dispatch *dispatch)
 {
-	if (dispatch->timer && unlikely(*ktw_flags_of(dispatch->timer) & KTW_RETIRED))
-		ktw_finish_retired(wheel, dispatch);
+	if (ktw_lock_unless_forked(wheel))
+		return -ECHILD;
+	if (dispatch->timer && unlikely(*ktw_flags_of(dispatch->timer) & KTW_RETIRED) &&
+	    ktw_finish_retired(wheel, dispatch))
+		return -ECHILD;
 	dispatch->timer = NULL;
 	dispatch->keyed = false;
 	if (unlikely(dispatch->waiters))
 		ktw_yield_to_waiters(wheel, dispatch);
+	return 0;
 }
 
 static void unlist_dispatch(struct ktwheel *wheel, const struct ktw_dispatch *dispatch)
@@ -154,9 +161,8 @@ static int run_callbacks(void *arg)
 		pay_release(run);
 		ran++;
 
-		if (ktw_lock_unless_forked(wheel))
+		if (end_callback(wheel, &run->dispatch))
 			return -ECHILD;
-		end_callback(wheel, &run->dispatch);
 	}
 	return ran;
 }
@@ -168,9 +174,8 @@ static void abandon_run(void *arg)
 	struct ktwheel *wheel = run->wheel;
 
 	pay_release(run);
-	if (ktw_lock_unless_forked(wheel))
+	if (end_callback(wheel, &run->dispatch))
 		return;
-	end_callback(wheel, &run->dispatch);
 	unlist_dispatch(wheel, &run->dispatch);
 	ktw_buffer_return(&wheel->buffer, &wheel->pool);
 	ktw_unlock(wheel);
@@ -262,7 +267,9 @@ uint64_t ktwheel_next_timeout_ns(struct ktwheel *wheel)
 	/* In a forked child, zero makes the caller dispatch, which reports why. */
 	if (ktw_lock_unless_forked(wheel))
 		return 0;
-	if (!ktw_buffer_count_due(&wheel->buffer, &wheel->pool))
+	if (!ktw_array_has_had_timers(wheel->array))
+		next = KTW_NEVER;
+	else if (!ktw_buffer_count_due(&wheel->buffer, &wheel->pool))
 		next = ktw_array_next_read(wheel->array);
 	ktw_unlock(wheel);
 

@@ -88,10 +88,17 @@ static void merge(struct ktw_ids *ids, const struct ktw_pool *pool)
 		ids->mask >>= 1;
 }
 
-void ktw_ids_trim(struct ktw_ids *ids, const struct ktw_pool *pool)
+/* Does a bounded part of the work, and returns true once none is left. */
+bool ktw_ids_trim(struct ktw_ids *ids, const struct ktw_pool *pool)
 {
-	while (ids->used > ids->count && ids->used > 1)
+	u32 merges;
+
+	for (merges = 0; ids->used > ids->count && ids->used > 1; merges++) {
+		if (merges == KTW_SLAB_TIMERS)
+			return false;
 		merge(ids, pool);
+	}
 	if (room_for(pool->reserved) < ids->room)
 		set_room(ids, room_for(pool->reserved));
+	return true;
 }

@@ -24,7 +24,7 @@ int ktw_ids_init(struct ktw_ids *ids);
 void ktw_ids_destroy(struct ktw_ids *ids);
 int ktw_ids_reserve(struct ktw_ids *ids, u32 count);
 void ktw_ids_split(struct ktw_ids *ids, const struct ktw_pool *pool);
-void ktw_ids_trim(struct ktw_ids *ids, const struct ktw_pool *pool);
+bool ktw_ids_trim(struct ktw_ids *ids, const struct ktw_pool *pool);
 
 static inline u32 ktw_ids_hash(const struct ktw_ids *ids, u64 id)
 {

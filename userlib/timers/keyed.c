@@ -118,35 +118,22 @@ int ktwheel_set(struct ktwheel *wheel, uint64_t id, const struct ktwheel_setting
 	return err;
 }
 
-static noinline int refresh_and_unlock(struct ktwheel *wheel, struct ktwheel_timer *timer, u64 now)
-{
-	int err = timer ? ktw_refresh_locked(wheel, timer, now) : -ENOENT;
-
-	ktw_unlock(wheel);
-	return err;
-}
-
-static noinline int refresh_slowly(struct ktwheel *wheel, u64 id, u64 now)
-{
-	int err = ktw_lock_unless_forked(wheel);
-	u32 *link;
-
-	return err ? err : refresh_and_unlock(wheel, find(wheel, id, &link), now);
-}
-
 int ktwheel_refresh(struct ktwheel *wheel, uint64_t id)
 {
 	u64 now = ktw_now(wheel);
+	int err = ktw_lock_unless_forked(wheel);
 	struct ktwheel_timer *timer;
 	u32 *link;
 
-	if (!ktw_trylock_unless_forked(wheel))
-		return refresh_slowly(wheel, id, now);
+	if (err)
+		return err;
 	timer = find(wheel, id, &link);
-	if (unlikely(!timer || !ktw_try_refresh(timer, now)))
-		return refresh_and_unlock(wheel, timer, now);
+	if (unlikely(!timer))
+		err = -ENOENT;
+	else if (unlikely(!ktw_try_refresh(timer, now)))
+		err = ktw_refresh_locked(wheel, timer, now);
 	ktw_unlock(wheel);
-	return 0;
+	return err;
 }
 
 static __always_inline int cancel_locked(struct ktwheel *wheel, u64 id, struct ktw_release *release)
@@ -190,7 +177,8 @@ int ktwheel_cancel_sync(struct ktwheel *wheel, uint64_t id)
 			err = 0;
 		if (release.fn) {
 			ktw_unlock_and_release(wheel, release);
-			ktw_lock(wheel);
+			if (ktw_lock_unless_forked(wheel))
+				return -ECHILD;
 		} else {
 			again = ktw_wait_for_callback(wheel, NULL, id);
 		}

@@ -15,8 +15,22 @@ static void futex(u32 *address, int operation, u32 value)
 /* Takes the lock as KTW_CONTENDED, since other threads may still be asleep on it. */
 void ktw_mutex_lock_contended(struct ktw_mutex *mutex)
 {
+	__atomic_fetch_add(&mutex->waiting, 1, __ATOMIC_RELAXED);
 	while (__atomic_exchange_n(&mutex->state, KTW_CONTENDED, __ATOMIC_ACQUIRE) != KTW_UNLOCKED)
 		futex(&mutex->state, FUTEX_WAIT_PRIVATE, KTW_CONTENDED);
+	__atomic_fetch_sub(&mutex->waiting, 1, __ATOMIC_RELAXED);
+	if (mutex->yielding)
+		ktw_mutex_notify_all(mutex);
+}
+
+/* An unlock and a lock would not do: this thread would have the lock again before the other ran. */
+void ktw_mutex_yield(struct ktw_mutex *mutex)
+{
+	if (!__atomic_load_n(&mutex->waiting, __ATOMIC_RELAXED))
+		return;
+	mutex->yielding++;
+	ktw_mutex_wait(mutex);
+	mutex->yielding--;
 }
 
 void ktw_mutex_wake_one(struct ktw_mutex *mutex)

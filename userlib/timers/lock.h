@@ -15,10 +15,15 @@ enum { KTW_UNLOCKED, KTW_LOCKED, KTW_CONTENDED };
 struct ktw_mutex {
 	u32 state;
 	u32 notices;	/* counts ktw_mutex_notify_all(); the futex of ktw_mutex_wait() */
+	u32 waiting;	/* atomic: threads in ktw_mutex_lock_contended() */
+	u32 yielding;	/* threads in ktw_mutex_yield() */
 };
 
 void ktw_mutex_lock_contended(struct ktw_mutex *mutex);
 void ktw_mutex_wake_one(struct ktw_mutex *mutex);
+
+/* For long work under the lock: if a thread is waiting, lets it have the lock first. */
+void ktw_mutex_yield(struct ktw_mutex *mutex);
 
 /* A condition variable. Both need the lock, and a wait may end for no reason. */
 void ktw_mutex_wait(struct ktw_mutex *mutex);

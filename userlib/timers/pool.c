@@ -167,49 +167,67 @@ int ktw_pool_grow(struct ktw_pool *pool, struct ktwheel *wheel)
 	return err;
 }
 
-static void free_empty_slabs(struct ktw_pool *pool)
+/* Growing to @count timers in all would use the indexes below the result. */
+u32 ktw_pool_extent_for(const struct ktw_pool *pool, u32 count)
 {
-	u32 number = pool->end;
+	u32 number, extent = count;
 
-	if (pool->spare)
-		ktw_pool_put_in_slab(pool, pool->spare);
-	pool->spare = NULL;
-	pool->lowest = NULL;
-	pool->full_grown = 0;
-	while (number--) {
-		struct ktw_slab *slab = pool->slabs[number];
+	/* Growth fills the lowest slabs, so only the slabs above those make a difference. */
+	for (number = pool->end; number-- && number * KTW_SLAB_TIMERS >= extent;) {
+		const struct ktw_slab *slab = pool->slabs[number];
 
-		pool->has_room[number / 64] &= ~(1ULL << (number % 64));
-		if (slab && !slab->live) {
-			pool->reserved -= slab->reserved;
-			pool->slabs[number] = NULL;
-			unmap_slab(slab);
-		} else if (slab && slab->live < slab->reserved) {
-			ktw_pool_note_room(pool, slab);
-		}
+		if (slab)
+			extent -= slab->reserved < extent ? slab->reserved : extent;
 	}
+	return extent;
+}
+
+static void remove_slab(struct ktw_pool *pool, u32 number)
+{
+	struct ktw_slab *slab = pool->slabs[number];
+
+	if (pool->lowest == slab)
+		ktw_pool_note_full(pool);
+	pool->has_room[number / 64] &= ~(1ULL << (number % 64));
+	pool->reserved -= slab->reserved;
+	pool->slabs[number] = NULL;
+	unmap_slab(slab);
+	if (pool->full_grown > number)
+		pool->full_grown = number;
 	while (pool->end && !pool->slabs[pool->end - 1])
 		pool->end--;
 }
 
-/*
- * Trims each run of missing slabs in one call, since with large pages a chunk spans
- * several slabs.
- */
-int ktw_pool_trim(struct ktw_pool *pool)
+static bool is_missing(const struct ktw_pool *pool, u32 number)
 {
-	u32 number, gap = 0;
-	int err = 0;
+	return !ktw_pool_find_slab(pool, number * KTW_SLAB_TIMERS);
+}
 
-	free_empty_slabs(pool);
-	for (number = 0; number < pool->end && !err; number++) {
-		if (!pool->slabs[number])
-			continue;
-		if (gap < number * KTW_SLAB_TIMERS)
-			err = ktw_array_trim(pool->array, gap, number * KTW_SLAB_TIMERS - gap);
-		gap = (number + 1) * KTW_SLAB_TIMERS;
-	}
-	if (!err && gap < capacity_of(pool))
-		err = ktw_array_trim(pool->array, gap, capacity_of(pool) - gap);
-	return err;
+/*
+ * Gives back the room of one slab, in the engine too, unless a timer lives in it or fewer
+ * than @keep timers' room would be left.
+ */
+int ktw_pool_trim_slab(struct ktw_pool *pool, u32 number, u32 keep)
+{
+	const u32 per_segment = KTW_SEGMENT_TIMERS / KTW_SLAB_TIMERS;
+	struct ktw_slab *slab = ktw_pool_find_slab(pool, number * KTW_SLAB_TIMERS);
+	u32 low = number, high = number + 1, end;
+
+	if (pool->spare)
+		ktw_pool_put_in_slab(pool, pool->spare);
+	pool->spare = NULL;
+	if (slab && (slab->live || pool->reserved - slab->reserved < keep))
+		return 0;
+	if (slab)
+		remove_slab(pool, number);
+
+	/* Include the missing neighbours, since with large pages a chunk spans several slabs. */
+	while (low % per_segment && is_missing(pool, low - 1))
+		low--;
+	while (high % per_segment && is_missing(pool, high))
+		high++;
+	end = high * KTW_SLAB_TIMERS;
+	if (end > capacity_of(pool))
+		end = capacity_of(pool);
+	return ktw_array_trim(pool->array, low * KTW_SLAB_TIMERS, end - low * KTW_SLAB_TIMERS);
 }

@@ -83,7 +83,8 @@ struct ktw_pool {
 int ktw_pool_init(struct ktw_pool *pool, struct ktwheel_array *array);
 void ktw_pool_destroy(struct ktw_pool *pool);
 int ktw_pool_grow(struct ktw_pool *pool, struct ktwheel *wheel);
-int ktw_pool_trim(struct ktw_pool *pool);
+u32 ktw_pool_extent_for(const struct ktw_pool *pool, u32 count);
+int ktw_pool_trim_slab(struct ktw_pool *pool, u32 number, u32 keep);
 void ktw_pool_note_room(struct ktw_pool *pool, struct ktw_slab *slab);
 void ktw_pool_note_full(struct ktw_pool *pool);
 
@@ -159,12 +160,6 @@ static inline struct ktwheel_timer *ktw_pool_find(const struct ktw_pool *pool, u
 static inline bool ktw_pool_has_room(const struct ktw_pool *pool)
 {
 	return pool->spare || pool->lowest;
-}
-
-/* Whether ktw_pool_take() will succeed without filling a slab, and so without a call. */
-static inline bool ktw_pool_can_take_quickly(const struct ktw_pool *pool)
-{
-	return pool->spare || (pool->lowest && pool->lowest->live + 1 < pool->lowest->reserved);
 }
 
 /* There must be room. @kind is KTW_OBJECT or KTW_KEYED. */

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Room for a wheel's timers: making it, reserving it ahead, and giving it back. */
+/*
+ * Room for a wheel's timers: making it, reserving it ahead, and giving it back. A reserve or a
+ * trim works a slab at a time, and in between yields the lock, so that dispatch goes on.
+ */
 #include "wheel.h"
 
 /* The id table grows ahead of the pool, so that inserting an id cannot fail. */
@@ -10,6 +13,44 @@ int ktw_grow(struct ktwheel *wheel)
 	return err ? err : ktw_pool_grow(&wheel->pool, wheel);
 }
 
+/* Trims the slabs with an index below @extent, but keeps room for @keep, and what is promised. */
+static int trim_below(struct ktwheel *wheel, u32 extent, u32 keep)
+{
+	u32 number = (extent + KTW_SLAB_TIMERS - 1) / KTW_SLAB_TIMERS;
+	int err = 0;
+
+	while (number-- && !err) {
+		err = ktw_pool_trim_slab(&wheel->pool, number,
+					 keep > wheel->promised ? keep : wheel->promised);
+		ktw_mutex_yield(&wheel->lock);
+	}
+	while (!ktw_ids_trim(&wheel->ids, &wheel->pool))
+		ktw_mutex_yield(&wheel->lock);
+	return err;
+}
+
+static int reserve_locked(struct ktwheel *wheel, u32 count)
+{
+	u32 before = wheel->pool.reserved, extent = ktw_pool_extent_for(&wheel->pool, count);
+	int err = 0;
+
+	/* One request for all of it, so that the module refuses at once what is past the quota. */
+	if (ktw_array_options(wheel->array)->engine == KTWHEEL_ENGINE_KERNEL) {
+		ktw_unlock(wheel);
+		err = ktw_array_reserve(wheel->array, 0, extent);
+		ktw_lock(wheel);
+		if (err)
+			return err;
+	}
+	while (!err && wheel->pool.reserved < count) {
+		err = ktw_grow(wheel);
+		ktw_mutex_yield(&wheel->lock);
+	}
+	if (err)
+		trim_below(wheel, extent, before);
+	return err;
+}
+
 int ktwheel_reserve(struct ktwheel *wheel, uint32_t count)
 {
 	int err = ktw_lock_unless_forked(wheel);
@@ -18,8 +59,10 @@ int ktwheel_reserve(struct ktwheel *wheel, uint32_t count)
 		return err;
 	if (count > ktw_array_options(wheel->array)->capacity)
 		err = -ENOSPC;
-	while (!err && wheel->pool.reserved < count)
-		err = ktw_grow(wheel);
+	else if (count > wheel->pool.reserved)
+		err = reserve_locked(wheel, count);
+	if (!err && count > wheel->promised)
+		wheel->promised = count;
 	ktw_unlock(wheel);
 	return err;
 }
@@ -30,8 +73,8 @@ int ktwheel_trim(struct ktwheel *wheel)
 
 	if (err)
 		return err;
-	err = ktw_pool_trim(&wheel->pool);
-	ktw_ids_trim(&wheel->ids, &wheel->pool);
+	wheel->promised = 0;
+	err = trim_below(wheel, wheel->pool.end * KTW_SLAB_TIMERS, 0);
 	ktw_unlock(wheel);
 	return err;
 }

@@ -78,8 +78,11 @@ bool ktw_is_doomed(const struct ktwheel *wheel, const struct ktwheel_timer *time
 	return *ktw_flags_of(timer) & KTW_RETIRED;
 }
 
-/* For a timer that was freed during @call. It may drop the lock for a while. */
-void ktw_finish_retired(struct ktwheel *wheel, struct ktw_dispatch *dispatch)
+/*
+ * For a timer that was freed during its callback. It drops the lock for the release; in the child
+ * of a release that forked, it gives -ECHILD without the lock.
+ */
+int ktw_finish_retired(struct ktwheel *wheel, struct ktw_dispatch *dispatch)
 {
 	struct ktwheel_timer *timer = dispatch->timer;
 
@@ -87,7 +90,7 @@ void ktw_finish_retired(struct ktwheel *wheel, struct ktw_dispatch *dispatch)
 	/* The callback may have restarted it, not knowing of a free on another thread. */
 	ktw_stop_locked(wheel, timer);
 	ktw_unlock_and_release(wheel, ktw_retire(wheel, timer));
-	ktw_lock(wheel);
+	return ktw_lock_unless_forked(wheel);
 }
 
 /* Lets synchronous stops go first, or a callback that restarts its timer could starve them. */

@@ -24,7 +24,7 @@ struct ktw_release {
 
 int ktw_wait_for_callback(struct ktwheel *wheel, const struct ktwheel_timer *timer, u64 id);
 bool ktw_is_doomed(const struct ktwheel *wheel, const struct ktwheel_timer *timer);
-void ktw_finish_retired(struct ktwheel *wheel, struct ktw_dispatch *dispatch);
+int ktw_finish_retired(struct ktwheel *wheel, struct ktw_dispatch *dispatch);
 void ktw_yield_to_waiters(struct ktwheel *wheel, const struct ktw_dispatch *dispatch);
 
 static inline bool ktw_is_running(const struct ktwheel *wheel, const struct ktwheel_timer *timer)

@@ -5,6 +5,10 @@
  * While a timer's word is armed or stopped, any thread may change the word with no
  * lock. Once the timer has expired, a change takes the wheel's lock,
  * which keeps the word in step with the flags KTW_DUE and KTW_FIRED.
+ *
+ * A start writes the timeout, arms the word, and reads the timeout back. If a racing start
+ * has replaced it, the first start begins again. So whichever start arms the word last has
+ * its own timeout too.
  */
 #ifndef KTW_STATE_H
 #define KTW_STATE_H
@@ -56,9 +60,7 @@ static inline u64 ktw_interval_in(u64 timeout)
 static inline bool ktw_plain_sum(u64 now, u64 timeout, u64 *deadline)
 {
 	*deadline = ktw_word_round(now + timeout);
-	/* Summing before the check lets gcc reuse the register of @timeout for it. */
-	OPTIMIZER_HIDE_VAR(*deadline);
-	return likely(!((now | timeout) >> 61));
+	return likely((now | timeout) < KTW_PLAIN_TIME_LIMIT);
 }
 
 static inline void ktw_note_started(struct ktwheel_timer *timer, const struct ktw_start *start)
@@ -86,19 +88,13 @@ static __always_inline int ktw_start_locked(struct ktwheel *wheel, struct ktwhee
 	u32 index = ktw_index_of(timer);
 	int err;
 
-	/*
-	 * Make a racing lock-free start fail its compare-and-swap. Otherwise that
-	 * start's timeout could replace the period, and be left with this start's
-	 * deadline.
-	 */
-	if (ktw_period_in(start->timeout) && ktw_slab_of(timer)->bounds)
-		ktw_unsettle(ktw_word_of(timer));
-	/* Write the timeout before the word: a lock-free refresh reads them in reverse. */
-	ktw_set_timeout(timer, start->timeout);
-	if (unlikely(start->late))
-		err = ktw_array_set_in_engine(wheel->array, index, start->deadline);
-	else
-		err = ktw_array_set(wheel->array, index, start->deadline);
+	do {
+		ktw_set_timeout(timer, start->timeout);
+		if (unlikely(start->late))
+			err = ktw_array_set_past(wheel->array, index, start->deadline);
+		else
+			err = ktw_array_set(wheel->array, index, start->deadline);
+	} while (unlikely(!err && ktw_timeout_of(timer) != start->timeout));
 	if (err)
 		ktw_set_timeout(timer, old_timeout);
 	else

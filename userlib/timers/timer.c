@@ -22,63 +22,26 @@ void *ktwheel_timer_arg(const struct ktwheel_timer *timer)
 	return ktw_callback_of(timer)->arg;
 }
 
-/* It needs the lock, and room in the pool. */
-static __always_inline struct ktwheel_timer *create(struct ktwheel *wheel,
-						    struct ktw_callback callback)
-{
-	struct ktwheel_timer *timer = ktw_pool_take(&wheel->pool, KTW_OBJECT);
-
-	ktw_set_callback(wheel, timer, callback);
-	/* So that the first start needs no lock. */
-	if (likely(ktw_slab_of(timer)->bounds))
-		ktw_mark_stopped(ktw_word_of(timer));
-	return timer;
-}
-
-static noinline int new_slowly(struct ktwheel_timer **timer, struct ktwheel *wheel, uint64_t id,
-			       ktwheel_fn *fn, void *arg, ktwheel_release_fn *release)
+int ktwheel_timer_new(struct ktwheel_timer **timer, struct ktwheel *wheel, uint64_t id,
+		      ktwheel_fn *fn, void *arg, ktwheel_release_fn *release)
 {
 	int err = ktw_lock_unless_forked(wheel);
 
 	if (err)
 		return err;
-	err = ktw_pool_has_room(&wheel->pool) ? 0 : ktw_grow(wheel);
-	if (!err)
-		*timer = create(wheel, (struct ktw_callback) { id, fn, arg, release });
+	if (unlikely(!ktw_pool_has_room(&wheel->pool)))
+		err = ktw_grow(wheel);
+	if (!err) {
+		struct ktwheel_timer *new = ktw_pool_take(&wheel->pool, KTW_OBJECT);
+
+		ktw_set_callback(wheel, new, (struct ktw_callback) { id, fn, arg, release });
+		/* So that the first start needs no lock. */
+		if (likely(ktw_slab_of(new)->bounds))
+			ktw_mark_stopped(ktw_word_of(new));
+		*timer = new;
+	}
 	ktw_unlock(wheel);
 	return err;
-}
-
-static noinline int unlock_and_new_slowly(struct ktwheel_timer **timer, struct ktwheel *wheel,
-					  uint64_t id, ktwheel_fn *fn, void *arg,
-					  ktwheel_release_fn *release)
-{
-	ktw_unlock(wheel);
-	return new_slowly(timer, wheel, id, fn, arg, release);
-}
-
-int ktwheel_timer_new(struct ktwheel_timer **timer, struct ktwheel *wheel, uint64_t id,
-		      ktwheel_fn *fn, void *arg, ktwheel_release_fn *release)
-{
-	if (!ktw_trylock_unless_forked(wheel))
-		return new_slowly(timer, wheel, id, fn, arg, release);
-	if (unlikely(!ktw_pool_can_take_quickly(&wheel->pool)))
-		return unlock_and_new_slowly(timer, wheel, id, fn, arg, release);
-	*timer = create(wheel, (struct ktw_callback) { id, fn, arg, release });
-	ktw_unlock(wheel);
-	return 0;
-}
-
-static noinline void free_locked(struct ktwheel *wheel, struct ktwheel_timer *timer)
-{
-	ktw_stop_locked(wheel, timer);
-	ktw_unlock_and_release(wheel, ktw_retire(wheel, timer));
-}
-
-static noinline void free_slowly(struct ktwheel *wheel, struct ktwheel_timer *timer)
-{
-	if (!ktw_lock_unless_forked(wheel))
-		free_locked(wheel, timer);
 }
 
 void ktwheel_timer_free(struct ktwheel_timer *timer)
@@ -88,19 +51,15 @@ void ktwheel_timer_free(struct ktwheel_timer *timer)
 	if (unlikely(!timer))
 		return;
 	wheel = ktwheel_timer_wheel(timer);
-	if (!ktw_trylock_unless_forked(wheel))
-		free_slowly(wheel, timer);
-	else if (likely(!wheel->dispatches && !ktw_callback_of(timer)->release &&
-			ktw_try_stop_timer(timer) && ktw_pool_try_spare(&wheel->pool, timer)))
-		ktw_unlock(wheel);
-	else
-		free_locked(wheel, timer);
+	if (ktw_lock_unless_forked(wheel))
+		return;
+	if (!ktw_try_stop_timer(timer))
+		ktw_stop_locked(wheel, timer);
+	ktw_unlock_and_release(wheel, ktw_retire(wheel, timer));
 }
 
-static noinline int start_slowly(struct ktwheel_timer *timer, u64 time, u64 now, u64 period,
-				 u32 flags)
+static int start_under_lock(struct ktwheel_timer *timer, struct ktw_start start)
 {
-	struct ktw_start start = ktw_make_start(now, time, period, flags);
 	struct ktwheel *wheel = ktwheel_timer_wheel(timer);
 	int err = ktw_lock_unless_forked(wheel);
 
@@ -111,38 +70,54 @@ static noinline int start_slowly(struct ktwheel_timer *timer, u64 time, u64 now,
 	return err;
 }
 
-/* One try at the first step of a start with no lock. @deadline must be rounded. */
-static __always_inline bool try_arm(struct ktwheel_timer *timer, u64 timeout, u64 deadline)
+/* For any arguments: those that may overflow, a period, or a deadline that has passed. */
+static noinline int start_any(struct ktwheel_timer *timer, u64 time, u64 now, u64 period, u32 flags)
 {
-	u64 *shared = ktw_word_of(timer), word;
-
-	if (is_inherited(timer) || unlikely(!ktw_slab_of(timer)->bounds))
-		return false;
-	word = ktw_word_load(shared);
-	if (unlikely(!ktw_word_is_settled(word)))
-		return false;
-	ktw_set_timeout(timer, timeout);
-	return likely(ktw_try_arm(shared, word, deadline));
+	return start_under_lock(timer, ktw_make_start(now, time, period, flags));
 }
 
-static __always_inline int post_if_needed(struct ktwheel_timer *timer, u64 deadline)
+static noinline int retry_under_lock(struct ktwheel_timer *timer, u64 timeout, u64 deadline)
 {
-	struct ktw_slab *slab = ktw_slab_of(timer);
+	return start_under_lock(timer, (struct ktw_start) { deadline, timeout, false });
+}
 
-	if (likely(!ktw_needs_post(&slab->bounds[ktw_position(timer) / KTW_LINE_TIMERS], deadline)))
+/* If the kick fails, this undoes the start, so that the timer is as it was if the retry fails. */
+static noinline int post(struct ktwheel_timer *timer, u64 timeout, u64 deadline, u64 old_word,
+			 u64 old_timeout)
+{
+	if (likely(!ktw_array_post_or_undo(ktw_slab_of(timer)->array, ktw_index_of(timer), deadline,
+					   old_word)))
 		return 0;
-	return ktw_array_post(slab->array, ktw_index_of(timer), deadline, slab->segment);
+	ktw_set_timeout(timer, old_timeout);
+	return retry_under_lock(timer, timeout, deadline);
+}
+
+/* @deadline must be rounded, and is taken to be in the future. */
+static __always_inline int start_one_shot(struct ktwheel_timer *timer, u64 timeout, u64 deadline)
+{
+	u64 *shared = ktw_word_of(timer), *bounds = ktw_slab_of(timer)->bounds, word, old_timeout;
+
+	if (is_inherited(timer) || unlikely(!bounds))
+		return retry_under_lock(timer, timeout, deadline);
+	word = ktw_word_load(shared);
+	if (unlikely(!ktw_word_is_settled(word)))
+		return retry_under_lock(timer, timeout, deadline);
+	old_timeout = ktw_timeout_of(timer);
+	ktw_set_timeout(timer, timeout);
+	if (unlikely(!ktw_try_arm(shared, word, deadline) || ktw_timeout_of(timer) != timeout))
+		return retry_under_lock(timer, timeout, deadline);
+	if (likely(!ktw_needs_post(&bounds[ktw_position(timer) / KTW_LINE_TIMERS], deadline)))
+		return 0;
+	return post(timer, timeout, deadline, word, old_timeout);
 }
 
 int ktwheel_timer_start_from(struct ktwheel_timer *timer, uint64_t timeout_ns, uint64_t now_ns)
 {
 	u64 deadline;
 
-	/* A timeout of zero goes to the engine, which expires it at once. */
-	if (likely(ktw_plain_sum(now_ns, timeout_ns, &deadline) && timeout_ns) &&
-	    try_arm(timer, timeout_ns, deadline))
-		return post_if_needed(timer, deadline);
-	return start_slowly(timer, timeout_ns, now_ns, 0, 0);
+	if (likely(ktw_plain_sum(now_ns, timeout_ns, &deadline) && timeout_ns))
+		return start_one_shot(timer, timeout_ns, deadline);
+	return start_any(timer, timeout_ns, now_ns, 0, 0);
 }
 
 int ktwheel_timer_start(struct ktwheel_timer *timer, uint64_t timeout_ns)
@@ -155,9 +130,9 @@ static inline int start_at(struct ktwheel_timer *timer, u64 deadline_ns, u64 now
 {
 	u64 deadline = ktw_word_round(ktw_time_clamp(deadline_ns));
 
-	if (deadline_ns > now && try_arm(timer, KTW_NO_TIMEOUT, deadline))
-		return post_if_needed(timer, deadline);
-	return start_slowly(timer, deadline_ns, now, 0, KTWHEEL_ABSOLUTE);
+	if (deadline_ns > now)
+		return start_one_shot(timer, KTW_NO_TIMEOUT, deadline);
+	return start_any(timer, deadline_ns, now, 0, KTWHEEL_ABSOLUTE);
 }
 
 /*
@@ -179,7 +154,7 @@ int ktwheel_timer_start_periodic(struct ktwheel_timer *timer, uint64_t first_ns,
 {
 	if (!period_ns || (flags & ~KTWHEEL_ABSOLUTE))
 		return -EINVAL;
-	return start_slowly(timer, first_ns, ktw_now(ktwheel_timer_wheel(timer)), period_ns, flags);
+	return start_any(timer, first_ns, ktw_now(ktwheel_timer_wheel(timer)), period_ns, flags);
 }
 
 int ktwheel_timer_start_many(struct ktwheel *wheel, struct ktwheel_timer *const *timers,
@@ -201,7 +176,7 @@ int ktwheel_timer_start_many(struct ktwheel *wheel, struct ktwheel_timer *const 
 	return err;
 }
 
-static noinline int refresh_slowly(struct ktwheel_timer *timer, u64 now)
+static noinline int refresh_under_lock(struct ktwheel_timer *timer, u64 now)
 {
 	struct ktwheel *wheel = ktwheel_timer_wheel(timer);
 	int err = ktw_lock_unless_forked(wheel);
@@ -217,7 +192,7 @@ int ktwheel_timer_refresh_from(struct ktwheel_timer *timer, uint64_t now_ns)
 {
 	if (!is_inherited(timer) && ktw_try_refresh(timer, now_ns))
 		return 0;
-	return refresh_slowly(timer, now_ns);
+	return refresh_under_lock(timer, now_ns);
 }
 
 int ktwheel_timer_refresh(struct ktwheel_timer *timer)
@@ -225,7 +200,7 @@ int ktwheel_timer_refresh(struct ktwheel_timer *timer)
 	return ktwheel_timer_refresh_from(timer, ktw_now(ktwheel_timer_wheel(timer)));
 }
 
-static noinline int stop_slowly(struct ktwheel_timer *timer, bool sync)
+static noinline int stop_under_lock(struct ktwheel_timer *timer, bool sync)
 {
 	struct ktwheel *wheel = ktwheel_timer_wheel(timer);
 	int waited, err = ktw_lock_unless_forked(wheel);
@@ -244,12 +219,14 @@ static noinline int stop_slowly(struct ktwheel_timer *timer, bool sync)
 
 int ktwheel_timer_stop(struct ktwheel_timer *timer)
 {
-	return !is_inherited(timer) && ktw_try_stop_timer(timer) ? 0 : stop_slowly(timer, false);
+	if (!is_inherited(timer) && ktw_try_stop_timer(timer))
+		return 0;
+	return stop_under_lock(timer, false);
 }
 
 int ktwheel_timer_stop_sync(struct ktwheel_timer *timer)
 {
-	return stop_slowly(timer, true);
+	return stop_under_lock(timer, true);
 }
 
 int ktwheel_timer_deadline(struct ktwheel_timer *timer, uint64_t *deadline_ns)

@@ -12,10 +12,11 @@ static void free_wheel(struct ktwheel *wheel)
 	free(wheel);
 }
 
-/* For open and after a fork. A parent's loop does not run in the child, so reset it. */
+/* For open, and after a fork: the child has no thread in the loop or waiting for the lock. */
 static void become_owner(struct ktwheel *wheel)
 {
 	wheel->generation = ktw_this_generation();
+	wheel->lock = (struct ktw_mutex) {};
 	wheel->loop = (struct ktw_loop) { .break_fd = KTW_NO_BREAK };
 }
 
@@ -76,6 +77,8 @@ static void release_all(struct ktwheel *wheel)
 				continue;
 			ktw_callback_of(timer)->release = NULL;
 			release(ktw_callback_of(timer)->arg);
+			if (ktw_is_inherited(wheel->generation))
+				return;
 		}
 	}
 }

@@ -30,6 +30,7 @@ struct ktwheel {
 	struct ktw_mutex lock;
 	struct ktw_ids ids;
 	struct ktw_pool pool;
+	u32 promised;			/* the largest reserve since the last trim */
 	struct ktw_dispatch *dispatches;
 	bool may_owe_release;		/* close must scan for release functions */
 	struct ktw_loop loop;
@@ -56,12 +57,6 @@ static inline int ktw_lock_unless_forked(struct ktwheel *wheel)
 		return -ECHILD;
 	ktw_lock(wheel);
 	return 0;
-}
-
-/* Never waits, so that a fast path makes no function call and saves no registers. */
-static inline bool ktw_trylock_unless_forked(struct ktwheel *wheel)
-{
-	return !ktw_is_inherited(wheel->generation) && ktw_mutex_trylock(&wheel->lock);
 }
 
 static inline u64 ktw_now(const struct ktwheel *wheel)

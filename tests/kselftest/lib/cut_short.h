@@ -24,7 +24,8 @@ static inline bool cut_a_set_short(int fd, uint32_t index, int writes)
 		segment->posts.groups |= 1ULL << offset / KTW_GROUP_TIMERS;
 	if (writes > 3)
 		header->posted_segments[number / 64] |= 1ULL << number % 64;
-	return !munmap(header, sizeof(*header)) && !munmap(segment, sizeof(*segment));
+	/* The mappings stay, since the end of one has the module repair the set. */
+	return true;
 }
 
 #endif /* KTWHEEL_TEST_CUT_SHORT_H */

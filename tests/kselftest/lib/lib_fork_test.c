@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A wheel in a forked child: refused and harmless, until the child takes it over. */
+#include <pthread.h>
+#include <sys/syscall.h>
+
 #include "cut_short.h"
 #include "lib_engines.h"
 #include "lib_posting_wheel.h"
@@ -92,6 +95,34 @@ TEST_F(engine, free_and_close_in_a_child_are_silent_and_spare_the_parent)
 	EXPECT_EQ(0, IN_CHILD(free_and_close(self->wheel, &self->probe)));
 	pass_time(self->wheel, TIMEOUT);
 	EXPECT_EQ(2, drain(self->wheel));
+}
+
+static struct ktwheel_timer *freed_by_handler;
+
+static void free_in_fork_handler(void)
+{
+	ktwheel_timer_free(freed_by_handler);
+}
+
+TEST_F(engine, a_fork_handler_older_than_the_wheel_spares_the_parent)
+{
+	ASSERT_EQ(0, pthread_atfork(NULL, NULL, free_in_fork_handler));
+	OPEN_WITH_TIMERS(TIMEOUT);
+	freed_by_handler = self->probe.timer;
+	EXPECT_EQ(0, IN_CHILD(self->probe.releases));
+	EXPECT_TRUE(both_timers_fire(self->wheel, &self->probe));
+}
+
+TEST_F(engine, a_child_made_without_fork_handlers_spares_the_parent)
+{
+	pid_t child;
+
+	OPEN_WITH_TIMERS(TIMEOUT);
+	child = syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+	if (!child)
+		_exit(free_and_close(self->wheel, &self->probe));
+	EXPECT_EQ(0, child_result(child));
+	EXPECT_TRUE(both_timers_fire(self->wheel, &self->probe));
 }
 
 static int break_loop(struct ktwheel *wheel)
@@ -229,6 +260,134 @@ TEST_F(engine, a_child_that_returns_from_a_callback_runs_no_more_of_them)
 	EXPECT_EQ(0, child_result(self->probe.result));
 	EXPECT_EQ(2, ran);
 	EXPECT_EQ(2, self->probe.releases);
+}
+
+static void fork_in_release(void *arg)
+{
+	struct probe *probe = arg;
+
+	probe->result = fork();
+}
+
+static void free_own_timer(struct ktwheel *wheel, uint64_t id, uint64_t count, void *arg)
+{
+	struct probe *probe = arg;
+
+	ktwheel_timer_free(probe->timer);
+}
+
+TEST_F(engine, a_child_that_returns_from_a_release_runs_no_more_callbacks)
+{
+	struct probe *probe = &self->probe;
+	int ran;
+
+	OPEN_WHEEL();
+	ASSERT_EQ(0, ktwheel_timer_new(&probe->timer, self->wheel, 0, free_own_timer, probe,
+				       fork_in_release));
+	ASSERT_EQ(0, ktwheel_timer_start(probe->timer, 0));
+	ASSERT_EQ(0, ktwheel_add(self->wheel, KEYED_ID, SOON, probe_fired, probe));
+	pass_time(self->wheel, SOON);
+	ran = drain(self->wheel);
+	if (!probe->result)
+		_exit(ran != -ECHILD || probe->calls);
+	EXPECT_EQ(0, child_result(probe->result));
+	EXPECT_EQ(2, ran);
+}
+
+TEST_F(engine, a_child_that_returns_from_a_release_during_close_runs_no_more_of_them)
+{
+	OPEN_WHEEL();
+	ASSERT_EQ(0, ktwheel_set(self->wheel, 1, &SETTING(.time_ns = HOUR, .arg = &self->probe,
+							  .release = fork_in_release)));
+	ASSERT_EQ(0, set_probed(self->wheel, 2, HOUR, 0, NULL, &self->probe));
+	ktwheel_close(self->wheel);
+	self->wheel = NULL;
+	if (!self->probe.result)
+		_exit(self->probe.releases);
+	EXPECT_EQ(0, child_result(self->probe.result));
+	EXPECT_EQ(1, self->probe.releases);
+}
+
+/* Timer 0 is pending. Returns 0, or the position from 1 of the first call not to give @error. */
+static int first_array_call_without(int error, struct ktwheel_array *array)
+{
+	uint32_t index = 0;
+	uint64_t deadline;
+	const int results[] = {
+		ktwheel_array_set(array, 0, ktwheel_array_now(array) + HOUR),
+		ktwheel_array_deadline(array, 0, &deadline),
+		ktwheel_array_find(array, &index, &deadline),
+		ktwheel_array_clear(array, 0),
+		ktwheel_array_read(array, &index, 1, 0),
+		ktwheel_array_grow(array, 1),
+		ktwheel_array_count(array),
+		ktwheel_array_signal(array, SIGUSR1, 0),
+		ktwheel_array_get_stats(array, &SIZED(ktwheel_stats)),
+	};
+
+	ktwheel_array_close(array);
+	for (size_t i = 0; i < ARRAY_SIZE(results); i++)
+		if (results[i] != error)
+			return i + 1;
+	return 0;
+}
+
+TEST(a_child_gets_echild_from_an_array_of_the_user_engine)
+{
+	struct ktwheel_array *array;
+
+	REQUIRE_NATIVE();
+	ASSERT_EQ(0, ktwheel_array_open(&array, 1, &OPTIONS(.engine = KTWHEEL_ENGINE_USER)));
+	ASSERT_EQ(0, ktwheel_array_set(array, 0, KTWHEEL_NEVER));
+	EXPECT_EQ(0, IN_CHILD(first_array_call_without(-ECHILD, array)));
+	ktwheel_array_close(array);
+}
+
+static int shift_the_clock_of_children(void)
+{
+	return or_errno(unshare(CLONE_NEWTIME)) ?:
+	       write_file("/proc/self/timens_offsets", "monotonic 1000 0");
+}
+
+FIXTURE(other_time) {};
+FIXTURE_VARIANT(other_time) {
+	enum ktwheel_engine engine;
+};
+
+FIXTURE_VARIANT_ADD(other_time, kernel) { KTWHEEL_ENGINE_KERNEL };
+FIXTURE_VARIANT_ADD(other_time, user_in_guest) { KTWHEEL_ENGINE_USER };
+
+FIXTURE_SETUP(other_time)
+{
+	REQUIRE_GUEST();
+}
+
+FIXTURE_TEARDOWN(other_time)
+{
+}
+
+TEST_F(other_time, a_child_cannot_use_an_array)
+{
+	int error = variant->engine == KTWHEEL_ENGINE_KERNEL ? -EXDEV : -ECHILD;
+	struct ktwheel_array *array;
+
+	ASSERT_EQ(0, ktwheel_array_open(&array, 1, &OPTIONS(.engine = variant->engine)));
+	ASSERT_EQ(0, ktwheel_array_set(array, 0, KTWHEEL_NEVER));
+	ASSERT_EQ(0, shift_the_clock_of_children());
+	EXPECT_EQ(0, IN_CHILD(first_array_call_without(error, array)));
+	ktwheel_array_close(array);
+}
+
+TEST_F(other_time, a_child_cannot_take_a_wheel_over)
+{
+	struct ktwheel *wheel;
+
+	SKIP_UNLESS(variant->engine == KTWHEEL_ENGINE_KERNEL, "the user engine does not check");
+	ASSERT_EQ(0, ktwheel_open(&wheel, &OPTIONS(.engine = variant->engine)));
+	ASSERT_EQ(0, ktwheel_add(wheel, KEYED_ID, 5 * SEC, NULL, NULL));
+	ASSERT_EQ(0, shift_the_clock_of_children());
+	EXPECT_EQ(EXDEV, IN_CHILD(-ktwheel_after_fork(wheel)));
+	ktwheel_close(wheel);
 }
 
 static int take_over_and_dispatch(struct ktwheel *wheel)

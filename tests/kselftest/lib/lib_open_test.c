@@ -3,6 +3,8 @@
 #include <regex.h>
 #include <sched.h>
 #include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include "lib_fixture.h"
 
@@ -46,7 +48,7 @@ TEST_F(lib, defaults_are_reported)
 
 TEST_F(lib, clock_tick_and_capacity_are_chosen)
 {
-	static const uint64_t ticks[] = { 100 * USEC, 777777, SEC };
+	static const uint64_t ticks[] = { USEC, 777777, SEC };
 
 	self->options.clock = KTWHEEL_CLOCK_BOOTTIME;
 	self->options.capacity = 1 << 26;
@@ -170,6 +172,15 @@ TEST(errors_are_explained)
 	EXPECT_TRUE(*ktwheel_strerror(0));
 }
 
+TEST(an_invalid_argument_is_blamed_on_the_environment_only_if_that_is_bad)
+{
+	setenv("KTWHEEL_ENGINE", "user", 1);
+	EXPECT_FALSE(strstr(ktwheel_strerror(-EINVAL), "KTWHEEL_ENGINE"));
+	EXPECT_TRUE(strstr(ktwheel_strerror(-EINVAL), "tick"));
+	setenv("KTWHEEL_ENGINE", "users", 1);
+	EXPECT_TRUE(strstr(ktwheel_strerror(-EINVAL), "KTWHEEL_ENGINE"));
+}
+
 TEST(version_is_three_numbers)
 {
 	regex_t pattern;
@@ -213,6 +224,24 @@ TEST_F(device, forbidden_device_is_eacces_and_only_auto_falls_back)
 {
 	REQUIRE_GUEST();
 	ASSERT_EQ(0, setuid(NOBODY));
+	EXPECT_EQ(-EACCES, engine_for(NULL));
+	EXPECT_EQ(KTWHEEL_ENGINE_USER, engine_named("auto"));
+}
+
+/* Older headers lack Landlock. Its calls have the same numbers on every architecture. */
+static bool landlock_denies_ioctls(void)
+{
+	enum { CREATE_RULESET = 444, RESTRICT_SELF = 446 };
+	const uint64_t ioctl_on_devices = 1 << 15;
+	int ruleset = syscall(CREATE_RULESET, &ioctl_on_devices, sizeof(ioctl_on_devices), 0);
+
+	return ruleset >= 0 && !prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) &&
+	       !syscall(RESTRICT_SELF, ruleset, 0);
+}
+
+TEST_F(device, denied_ioctl_is_eacces_and_only_auto_falls_back)
+{
+	SKIP_UNLESS(landlock_denies_ioctls(), "needs the Landlock of Linux 6.10");
 	EXPECT_EQ(-EACCES, engine_for(NULL));
 	EXPECT_EQ(KTWHEEL_ENGINE_USER, engine_named("auto"));
 }

@@ -172,8 +172,8 @@ TEST_F(shared, a_holder_withdraws_an_expiry_that_another_would_have_read)
 {
 	struct ktwheel_array *other = attach_copy(self->fd);
 
-	ASSERT_EQ(0, ktwheel_array_set(self->array, 1, PAST));
-	ASSERT_EQ(0, ktwheel_array_set(self->array, 2, PAST));
+	ASSERT_EQ(0, ktwheel_array_set(self->array, 1, now_ns() + SOON));
+	ASSERT_EQ(0, ktwheel_array_set(self->array, 2, now_ns() + SOON));
 	ASSERT_TRUE(EVENTUALLY(fdinfo(self->fd, "unread") == 2));
 	EXPECT_EQ(0, ktwheel_array_clear(other, 1));
 	EXPECT_EQ(0, ktwheel_array_set(other, 2, from_now(HOUR)));

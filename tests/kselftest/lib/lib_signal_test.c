@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A signal on expiry: who gets it, how soon, when there is none, and what a handler may do. */
 #include <pthread.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "lib_shared_array.h"
@@ -59,16 +60,21 @@ static bool expire_one(struct ktwheel_array *array)
 	return index == 0;
 }
 
+/* So that none of the kernel's chores runs between an interrupt and the handler. */
+#define OUTRANK_CHORES() do {							\
+	if (time_is_bounded())							\
+		ASSERT_EQ(0, become_real_time(50));				\
+} while (0)
+
 #define EXPECT_CAUGHT_IN_TIME(deadline) do {					\
 	EXPECT_GE(caught.time, deadline);					\
 	if (time_is_bounded())							\
-		EXPECT_LE(caught.time, (deadline) + FINE_TICK + WAKE_UP);	\
+		EXPECT_LE(caught.time, (deadline) + FINE_TICK + DELIVERY_NS);	\
 } while (0)
 
 TEST_F(shared, a_spinning_thread_is_interrupted_within_a_tick)
 {
-	int delayed = 0;
-
+	OUTRANK_CHORES();
 	ASSERT_EQ(0, record_signals(self->array, SIGUSR1, this_thread()));
 	for (int i = 0; i < 20; i++) {
 		uint64_t deadline = now_ns() + (i + 1) * 137 * USEC;
@@ -77,21 +83,19 @@ TEST_F(shared, a_spinning_thread_is_interrupted_within_a_tick)
 		while (caught.count == i)
 			;
 		EXPECT_CAUGHT_IN_TIME(deadline);
-		delayed += caught.time > deadline + FINE_TICK + DELIVERY_NS;
 		ASSERT_EQ(i, next_expiry(self->array, 0));
 	}
 	EXPECT_EQ(20, caught.count);
-	/* The kernel's chores (see WAKE_UP) are too rare to delay two signals in these 30 ms. */
-	if (time_is_bounded())
-		EXPECT_LE(delayed, 1);
 }
 
 TEST_F(shared, a_blocked_call_is_interrupted_within_a_tick)
 {
-	uint64_t deadline = now_ns() + 500 * MSEC;
+	uint64_t deadline = now_ns() + SOON;
 	int silent[2];
 	char byte;
 
+	REQUIRE_COUNTED_TIME();
+	OUTRANK_CHORES();
 	ASSERT_EQ(0, pipe(silent));
 	ASSERT_EQ(0, record_signals(self->array, SIGUSR1, this_thread()));
 	ASSERT_EQ(0, ktwheel_array_set(self->array, 5, deadline));
@@ -222,22 +226,200 @@ TEST(the_user_engine_sends_no_signal)
 
 static int aim_at_the_parent_as_nobody(struct ktwheel_array *array)
 {
-	return setuid(65534) || ktwheel_array_signal(array, SIGUSR1, getppid());
+	return setuid(65534) ? 0 : -ktwheel_array_signal(array, SIGUSR1, getppid());
 }
 
-TEST_F(shared, no_signal_goes_where_the_caller_could_not_send_one)
+TEST_F(shared, a_target_that_the_caller_may_not_signal_is_eperm)
 {
 	REQUIRE_GUEST();
 	handle(SIGUSR1, record_signal);
-	ASSERT_EQ(0, IN_CHILD(aim_at_the_parent_as_nobody(self->array)));
+	EXPECT_EQ(EPERM, IN_CHILD(aim_at_the_parent_as_nobody(self->array)));
 	ASSERT_TRUE(expire_one(self->array));
 	EXPECT_EQ(0, caught.count);
 }
 
+TEST_F(shared, another_holders_fcntl_does_not_change_the_signal)
+{
+	handle(SIGUSR2, record_signal);
+	ASSERT_EQ(0, record_signals(self->array, SIGUSR1, 0));
+	ASSERT_EQ(0, IN_CHILD(fcntl(self->fd, F_SETSIG, SIGUSR2)));
+	ASSERT_TRUE(expire_one(self->array));
+	EXPECT_EQ(SIGUSR1, caught.signo);
+	ASSERT_EQ(0, IN_CHILD(fcntl(self->fd, F_SETFL, O_NONBLOCK)));
+	ASSERT_TRUE(expire_one(self->array));
+	EXPECT_EQ(2, caught.count);
+}
+
+TEST_F(shared, another_holder_cannot_make_a_read_block)
+{
+	struct ktwheel_array *array;
+
+	/* With no shared words, every read reaches the module. */
+	ASSERT_EQ(0, ktwheel_array_open(&array, 1, &OPTIONS(.engine = KTWHEEL_ENGINE_KERNEL,
+							    .flags = KTWHEEL_NO_SHARED_WORD)));
+	ASSERT_EQ(0, ktwheel_array_set(array, 0, now_ns() + PATIENCE_MS * MSEC));
+	ASSERT_EQ(0, IN_CHILD(fcntl(ktwheel_array_fd(array), F_SETFL, 0)));
+	EXPECT_EQ(NOTHING, next_expiry(array, 0));
+	ktwheel_array_close(array);
+}
+
+static int turn_off_and_close(struct ktwheel_array *array)
+{
+	int err = ktwheel_array_signal(array, 0, 0);
+
+	ktwheel_array_close(array);
+	return -err;
+}
+
+TEST_F(shared, a_child_does_not_turn_its_parents_signal_off)
+{
+	ASSERT_EQ(0, record_signals(self->array, SIGUSR1, 0));
+	EXPECT_EQ(0, IN_CHILD(turn_off_and_close(self->array)));
+	ASSERT_TRUE(expire_one(self->array));
+	EXPECT_EQ(1, caught.count);
+}
+
+TEST_F(shared, closing_a_handle_ends_only_the_signal_that_it_chose)
+{
+	struct ktwheel_array *first, *second;
+
+	ASSERT_EQ(0, ktwheel_array_attach(&first, dup(self->fd)));
+	ASSERT_EQ(0, ktwheel_array_attach(&second, dup(self->fd)));
+	ASSERT_EQ(0, record_signals(first, SIGUSR1, 0));
+	ASSERT_EQ(0, record_signals(second, SIGUSR1, 0));
+	ktwheel_array_close(first);
+	ASSERT_TRUE(expire_one(self->array));
+	EXPECT_EQ(1, caught.count);
+	ktwheel_array_close(second);
+	ASSERT_TRUE(expire_one(self->array));
+	EXPECT_EQ(1, caught.count);
+}
+
+static int take_the_signal_and_become_cat(struct ktwheel_array *array, int input)
+{
+	if (!ktwheel_array_signal(array, SIGALRM, 0) && dup2(input, STDIN_FILENO) >= 0)
+		execlp("cat", "cat", NULL);
+	return 1;
+}
+
+TEST_F(shared, the_targets_exec_ends_the_signal)
+{
+	int input[2], closed_by_exec[2];
+	pid_t child;
+	char byte;
+
+	ASSERT_EQ(0, pipe2(input, O_CLOEXEC));
+	ASSERT_EQ(0, pipe2(closed_by_exec, O_CLOEXEC));
+	child = START_CHILD(take_the_signal_and_become_cat(self->array, input[0]));
+	close(closed_by_exec[1]);
+	ASSERT_EQ(0, read(closed_by_exec[0], &byte, 1));
+	ASSERT_TRUE(expire_one(self->array));
+	close(input[1]);
+	EXPECT_EQ(0, child_result(child));
+}
+
+TEST_F(shared, an_expiry_that_is_unread_already_sends_a_signal)
+{
+	ASSERT_EQ(0, ktwheel_array_set(self->array, 3, PAST));
+	ASSERT_EQ(0, record_signals(self->array, SIGUSR1, 0));
+	EXPECT_TRUE(reaches(&caught.count, 1));
+	EXPECT_EQ(3, next_expiry(self->array, 0));
+}
+
+TEST_F(shared, a_real_time_signal_waits_for_room_in_the_queue)
+{
+	const struct timespec patience = { .tv_sec = PATIENCE_MS / 1000 };
+	struct rlimit usual;
+	sigset_t wanted;
+	siginfo_t info;
+
+	sigemptyset(&wanted);
+	sigaddset(&wanted, SIGRTMIN);
+	block(SIGRTMIN);
+	handle(SIGIO, record_signal);
+	ASSERT_EQ(0, getrlimit(RLIMIT_SIGPENDING, &usual));
+	ASSERT_EQ(0, setrlimit(RLIMIT_SIGPENDING, &(struct rlimit) { 0, usual.rlim_max }));
+	ASSERT_EQ(0, ktwheel_array_signal(self->array, SIGRTMIN, 0));
+	ASSERT_EQ(0, ktwheel_array_set(self->array, 7, PAST));
+	ASSERT_EQ(-1, sigtimedwait(&wanted, &info, &(struct timespec) {}));
+
+	ASSERT_EQ(0, setrlimit(RLIMIT_SIGPENDING, &usual));
+	ASSERT_EQ(SIGRTMIN, sigtimedwait(&wanted, &info, &patience));
+	EXPECT_EQ(SI_TIMER, info.si_code);
+	EXPECT_EQ(7, info.si_value.sival_int);
+	EXPECT_EQ(0, caught.count);
+}
+
+static struct {
+	struct ktwheel_array *array;
+	atomic_int expiries, depth, deepest;
+} crowd;
+
+static void drain_the_crowd(int signo)
+{
+	int saved = errno, depth = ++crowd.depth, count;
+	uint32_t indexes[64];
+
+	if (depth > crowd.deepest)
+		crowd.deepest = depth;
+	while ((count = ktwheel_array_read(crowd.array, indexes, ARRAY_SIZE(indexes), 0)) > 0)
+		crowd.expiries += count;
+	crowd.depth--;
+	errno = saved;
+}
+
+TEST_F(shared, a_handler_that_drains_a_crowd_hardly_nests)
+{
+	const int count = env_number("KTWHEEL_TEST_CROWD", 200000);
+	const struct sigaction action = { .sa_handler = drain_the_crowd, .sa_flags = SA_NODEFER };
+	uint64_t deadline;
+
+	REQUIRE_COUNTED_TIME();
+	crowd.array = self->array;
+	ASSERT_EQ(0, ktwheel_array_grow(self->array, count));
+	ASSERT_EQ(0, sigaction(SIGUSR1, &action, NULL));
+	ASSERT_EQ(0, ktwheel_array_signal(self->array, SIGUSR1, this_thread()));
+	deadline = now_ns() + SEC;
+	for (int i = 0; i < count; i++)
+		ASSERT_EQ(0, ktwheel_array_set(self->array, i, deadline));
+	EXPECT_TRUE(EVENTUALLY(crowd.expiries == count));
+	EXPECT_LE(crowd.deepest, 3);
+}
+
+/* The recipe of ktwheel_array_signal(3). The result goes through a pipe, as nobody waits. */
+static int take_the_signal_as_a_daemon(struct ktwheel_array *array, int result_fd)
+{
+	char result;
+
+	if (record_signals(array, SIGUSR1, 0) || ktwheel_array_set(array, 1, now_ns() + SOON) ||
+	    daemon(true, true))
+		return 1;
+	/* Here the timer expires with nobody to signal. */
+	poll(&(struct pollfd) { .fd = ktwheel_array_fd(array), .events = POLLIN }, 1, PATIENCE_MS);
+	caught.count = 0;
+	result = ktwheel_array_signal(array, SIGUSR1, 0) || !reaches(&caught.count, 1) ||
+		 next_expiry(array, 0) != 1;
+	return write(result_fd, &result, 1) != 1;
+}
+
+TEST_F(shared, a_daemon_asks_again_and_misses_nothing)
+{
+	char result = -1;
+	int ends[2];
+
+	ASSERT_EQ(0, pipe(ends));
+	ASSERT_EQ(0, IN_CHILD(take_the_signal_as_a_daemon(self->array, ends[1])));
+	close(ends[1]);
+	EXPECT_EQ(1, read(ends[0], &result, 1));
+	EXPECT_EQ(0, result);
+}
+
 TEST_F(shared, a_deadline_that_moved_or_was_cleared_sends_nothing)
 {
-	uint64_t first = now_ns() + (time_is_bounded() ? SOON : SEC);
+	uint64_t first = now_ns() + SOON;
 
+	REQUIRE_COUNTED_TIME();
+	OUTRANK_CHORES();
 	ASSERT_EQ(0, record_signals(self->array, SIGRTMIN, 0));
 	ASSERT_EQ(0, ktwheel_array_set(self->array, 0, first));
 	ASSERT_EQ(0, ktwheel_array_set(self->array, 100, first));
@@ -247,10 +429,10 @@ TEST_F(shared, a_deadline_that_moved_or_was_cleared_sends_nothing)
 	EXPECT_CAUGHT_IN_TIME(first + SOON);
 	EXPECT_EQ(0, next_expiry(self->array, 0));
 	EXPECT_EQ(1, caught.count);
-	EXPECT_GT(fdinfo(self->fd, "interrupts"), time_is_bounded());
+	EXPECT_GT(fdinfo(self->fd, "interrupts"), 1);
 }
 
-/* So many lines fall due in one tick, all of them pushed back, that the wheel hands them over. */
+/* So many lines fall due in one tick, all of them pushed back, that the wheel falls behind. */
 TEST_F(shared, a_backlog_sends_nothing)
 {
 	const uint32_t count = 1 << 19;
@@ -267,7 +449,6 @@ TEST_F(shared, a_backlog_sends_nothing)
 		ASSERT_EQ(0, ktwheel_array_set(self->array, i, first + HOUR));
 
 	EXPECT_EQ(NOTHING, next_expiry(self->array, 500));
-	EXPECT_GT(fdinfo(self->fd, "handovers"), 0);
 	EXPECT_EQ(0, caught.count);
 	ASSERT_TRUE(expire_one(self->array));
 	EXPECT_EQ(1, caught.count);

@@ -12,6 +12,9 @@ const char *__asan_default_options(void)
 {
 	return "use_sigaltstack=0";
 }
+
+/* A pointer, since gcc drops a direct call at -O0. */
+void (*unmark_stack)(void) = __asan_handle_no_return;
 #endif
 
 static struct id_log delivered;
@@ -22,7 +25,7 @@ static void await_cancellation(void)
 {
 #ifdef __SANITIZE_ADDRESS__
 	/* The callers will never return to take their marks off the stack. */
-	__asan_handle_no_return();
+	unmark_stack();
 #endif
 	arrivals++;
 	for (;;) {
