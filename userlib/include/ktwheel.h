@@ -80,11 +80,11 @@ struct ktwheel_options {
  * ktwheel_open() - create a wheel; @options may be NULL
  *
  * -ENODEV: the module is not loaded. -EACCES: the device is not permitted.
- * -EOPNOTSUPP: the loaded module is too old.
- * -EDQUOT: this user has too many wheels. -EINVAL: a bad option or
- * $KTWHEEL_ENGINE. -E2BIG: an option from a newer library is set. An adopted
- * descriptor gives -ENOTTY if it is not the device, -EBUSY if it has been used,
- * and -EXDEV if it was opened in another time namespace.
+ * -EOPNOTSUPP: the loaded module is too old. -EDQUOT: this user has too many
+ * wheels. -EINVAL: a bad option or $KTWHEEL_ENGINE. -E2BIG: an option from a
+ * newer library is set. An adopted descriptor gives -ENOTTY if it is not the
+ * device, -EBUSY if it has been used, and -EXDEV if it was opened in another
+ * time namespace.
  */
 int ktwheel_open(struct ktwheel **wheel, const struct ktwheel_options *options);
 
@@ -114,6 +114,7 @@ int ktwheel_trim(struct ktwheel *wheel);
  *
  * The parent must not have used the wheel since the fork, and must never again.
  * -EBUSY: the fork came during a callback, or while a thread had the wheel locked.
+ * -EXDEV: the child is in another time namespace.
  */
 int ktwheel_after_fork(struct ktwheel *wheel);
 
@@ -403,8 +404,10 @@ int ktwheel_array_find(struct ktwheel_array *array, uint32_t *index, uint64_t *d
  * ktwheel_array_signal() - send @signo when a timer expires; 0 turns that off
  * @tid: the thread to send it to, or 0 for this process
  *
- * An array has one target, and the last call wins. Turn it off before an exec.
- * -EINVAL: no such signal. -ESRCH: no such thread. -EOPNOTSUPP: as for attach.
+ * An array has one target, and the last call wins. It ends with the target's exit
+ * or exec, or when this handle is closed; only the target, or whoever chose it, can
+ * turn it off. -EINVAL: no such signal. -ESRCH: no such thread. -EPERM: the caller
+ * may not signal it. -EOPNOTSUPP: the user engine, or a module that needs reloading.
  */
 int ktwheel_array_signal(struct ktwheel_array *array, int signo, pid_t tid);
 
