@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The examples that need no network: each event loop, hello, leases and the manual clock. */
+/* The examples that need no network: each event loop, hello, an array and the manual clock. */
 #include "examples.h"
 
 #define IDLE_NS		(500 * MSEC)
@@ -67,13 +67,13 @@ TEST_EXAMPLE(hello_times_out_the_requests_that_were_not_cancelled)
 	EXPECT_EQ(0, child_finish(&self->child, 0));
 }
 
-TEST_EXAMPLE(leases_run_out_unless_given_back_and_later_if_renewed)
+TEST_EXAMPLE(array_times_sessions_out_unless_closed_and_later_if_kept_alive)
 {
 	uint64_t start = now_ns();
 
-	child_start(&self->child, (char *[]) { built("examples/leases"), NULL });
-	EXPECT_STREQ("lease 2 ran out", child_line(&self->child));
-	EXPECT_STREQ("lease 0 ran out", child_line(&self->child));
+	child_start(&self->child, (char *[]) { built("examples/array"), NULL });
+	EXPECT_STREQ("session 2 timed out", child_line(&self->child));
+	EXPECT_STREQ("session 0 timed out", child_line(&self->child));
 	EXPECT_STREQ("", child_line(&self->child));
 	EXPECT_TOOK(start, 200 * MSEC);
 	EXPECT_EQ(0, child_finish(&self->child, 0));

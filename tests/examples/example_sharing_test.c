@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The examples that need the module: shared timers, an upgrade in place and a signal on expiry. */
+/* The examples that need the module: a job queue, an upgrade in place and a signal on expiry. */
 #include <sys/mman.h>
 
 #include "../demo/load.h"
 #include "client.h"
 #include "examples.h"
 
-#define PREFORK_WORKERS		4
-#define PREFORK_REQUEST_NS	(500 * MSEC)
+#define LEASES_WORKERS		4
+#define LEASES_HOLD_NS		SEC
 #define JOB_NS			(200 * MSEC)
 
 #define CONNECTIONS		60
@@ -30,62 +30,50 @@ FIXTURE_TEARDOWN(sharing)
 
 #define TEST_KERNEL_EXAMPLE(name)	TEST_F(sharing, name)
 
-/* How often a process has gone to sleep. */
-static int64_t sleeps_of(pid_t pid)
+/* The worker in the next line, if that says that @event happened to @job; else 0. */
+static pid_t worker_in_line(struct child *queue, int job, const char *event)
 {
-	char path[32];
+	const char *line = child_line(queue);
+	char start[32];
+	size_t length = snprintf(start, sizeof(start), "job %d %s by ", job, event);
 
-	snprintf(path, sizeof(path), "/proc/%d/status", pid);
-	return read_labelled(path, "voluntary_ctxt_switches:");
+	return strncmp(line, start, length) ? 0 : strtol(line + length, NULL, 10);
 }
 
-/* Returns the process id of the worker that answered, or 0. */
-static pid_t ask(uint16_t port, const char *request)
+/* More workers die than there are, so the job ends up with a replacement. */
+TEST_KERNEL_EXAMPLE(leases_passes_a_job_on_each_time_that_its_worker_is_killed)
 {
-	int fd = connect_to(port);
+	uint64_t start = now_ns();
+	pid_t worker;
 
-	return say(fd, request) ? strtol(rest_of(fd), NULL, 10) : 0;
-}
-
-TEST_KERNEL_EXAMPLE(prefork_supervisor_sleeps_while_the_workers_answer)
-{
-	uint16_t port = start_server(&self->child, "examples/prefork");
-	int64_t sleeps;
-
-	sleep_ns(PREFORK_REQUEST_NS);
-	sleeps = sleeps_of(self->child.pid);
-	ASSERT_GT(sleeps, 0);
-	for (int i = 0; i < 30; i++) {
-		ASSERT_GT(ask(port, "hello"), 0);
-		sleep_ns(PREFORK_REQUEST_NS / 10);
+	child_start(&self->child, (char *[]) { built("examples/leases"), "30", NULL });
+	for (int killed = 0; killed <= LEASES_WORKERS; killed++) {
+		worker = worker_in_line(&self->child, 0, "taken");
+		ASSERT_GT(worker, 0);
+		ASSERT_EQ(0, kill(worker, SIGKILL));
 	}
-	sleep_ns(2 * PREFORK_REQUEST_NS);
-	EXPECT_EQ(sleeps, sleeps_of(self->child.pid));
+	worker = worker_in_line(&self->child, 0, "taken");
+	ASSERT_GT(worker, 0);
+	EXPECT_GE(now_ns() - start, (LEASES_WORKERS + 1) * LEASES_HOLD_NS);
+	EXPECT_EQ(worker, worker_in_line(&self->child, 0, "done"));
+	EXPECT_STREQ("", child_line(&self->child));
+	EXPECT_EQ(0, child_finish(&self->child, 0));
 }
 
-/* Every worker hangs, twice over, so the last answer can come only from a replacement. */
-TEST_KERNEL_EXAMPLE(prefork_replaces_each_worker_that_hangs)
+TEST_KERNEL_EXAMPLE(leases_tells_a_stalled_worker_that_its_job_has_passed_on)
 {
-	uint16_t port = start_server(&self->child, "examples/prefork");
-	pid_t original = ask(port, "hello");
+	pid_t stalled, successor;
 
-	ASSERT_GT(original, 0);
-	for (int round = 0; round < 2; round++) {
-		uint64_t start = now_ns();
-		int fds[PREFORK_WORKERS];
-
-		for (int i = 0; i < PREFORK_WORKERS; i++) {
-			fds[i] = connect_to(port);
-			ASSERT_TRUE(say(fds[i], "hang"));
-		}
-		for (int i = 0; i < PREFORK_WORKERS; i++) {
-			EXPECT_STREQ("", rest_of(fds[i]));
-			EXPECT_TOOK(start, PREFORK_REQUEST_NS);
-			EXPECT_TRUE(strstr(child_line(&self->child), "replaced worker"));
-		}
-	}
-	EXPECT_EQ(-1, kill(original, 0));
-	EXPECT_GT(ask(port, "hello"), 0);
+	child_start(&self->child, (char *[]) { built("examples/leases"), "30", NULL });
+	stalled = worker_in_line(&self->child, 0, "taken");
+	ASSERT_GT(stalled, 0);
+	ASSERT_EQ(0, kill(stalled, SIGSTOP));
+	successor = worker_in_line(&self->child, 0, "taken");
+	ASSERT_EQ(0, kill(stalled, SIGCONT));
+	ASSERT_GT(successor, 0);
+	EXPECT_EQ(stalled, worker_in_line(&self->child, 0, "lost"));
+	EXPECT_EQ(successor, worker_in_line(&self->child, 0, "done"));
+	EXPECT_EQ(0, child_finish(&self->child, 0));
 }
 
 /* Upgrades the server over and over, until its output ends. */
