@@ -72,6 +72,7 @@ inline arm(time)
 	owner = _pid
 }
 
+/* A start has no ticket. A renewal that does not shorten the lease reads no clock. */
 inline raise_deadline(step)
 {
 	if
@@ -79,7 +80,10 @@ inline raise_deadline(step)
 	:: deadline = 4
 	:: deadline = 6
 	fi;
-	deadline = (DOES(step) -> MAX(deadline, ROUND_UP(clock + 1)) : deadline)
+	if
+	:: !DOES(step) || ticket && deadline >= TIME(ticket)
+	:: else -> deadline = MAX(deadline, ROUND_UP(clock + 1))
+	fi
 }
 
 inline file_line()

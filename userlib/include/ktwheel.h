@@ -433,7 +433,7 @@ struct ktwheel_lease {
 	uint64_t ticket;
 };
 
-/* A past deadline counts as just after now. -EBUSY: @index is pending. -ERANGE. */
+/* A past deadline is due within a tick. -EBUSY: @index is pending. -ERANGE. */
 int ktwheel_lease_start(struct ktwheel_array *array, uint32_t index, uint64_t deadline_ns,
 			struct ktwheel_lease *lease);
 

@@ -10,6 +10,9 @@
  * - a renewal expects its own ticket, which the expiry has replaced for good;
  * - a start expects the word that it loaded before it read the clock. An end leaves its own
  *   time in the word, so the word of an index that has expired and ended since is later.
+ *
+ * A live ticket is thus later than every lost one, and a renewal to a time that is later still
+ * need not read the clock.
  */
 #include "array/words.h"
 
@@ -90,7 +93,9 @@ int ktwheel_lease_renew(struct ktwheel_array *array, struct ktwheel_lease *lease
 	if (err)
 		return err;
 	shared = ktw_array_word(array, old.index);
-	ticket = make_ticket(array, deadline_ns);
+	ticket = ktw_word_make(KTW_STATE_ARMED, ktw_time_clamp(deadline_ns));
+	if (ticket < old.ticket)
+		ticket = make_ticket(array, deadline_ns);
 	if (!ktw_word_cas(shared, old.ticket, ticket))
 		return -ESTALE;
 
