@@ -22,10 +22,8 @@ int ktw_alarm_open(const struct ktw_engine *engine)
 	return fd;
 }
 
-/* Setting a timerfd also makes it unreadable until the new time. */
-static void set_timerfd(int fd, u64 time, bool wait_until_readable)
+void ktw_set_timerfd(int fd, u64 time)
 {
-	struct pollfd ready = { .fd = fd, .events = POLLIN };
 	struct itimerspec setting = {};
 	u64 seconds = time / KTWHEEL_SEC;
 
@@ -35,6 +33,13 @@ static void set_timerfd(int fd, u64 time, bool wait_until_readable)
 		setting.it_value.tv_nsec = (long)(time % KTWHEEL_SEC);
 	}
 	timerfd_settime(fd, TFD_TIMER_ABSTIME, &setting, NULL);
+}
+
+static void set_timerfd(int fd, u64 time, bool wait_until_readable)
+{
+	struct pollfd ready = { .fd = fd, .events = POLLIN };
+
+	ktw_set_timerfd(fd, time);
 	if (wait_until_readable)
 		poll(&ready, 1, READY_WAIT_MS);
 }

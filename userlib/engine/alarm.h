@@ -8,6 +8,9 @@
 
 int ktw_alarm_open(const struct ktw_engine *engine);
 
+/* Makes a timerfd unreadable until @time, which is not zero, and may be KTW_NEVER. */
+void ktw_set_timerfd(int fd, u64 time);
+
 /*
  * Makes the descriptor readable by the time that @wheel has work. *@readable_ns records
  * the time that the descriptor is set for, or KTW_NEVER.

@@ -5,7 +5,7 @@
 #include "fork.h"
 
 /* A manual clock needs the user engine, and an adopted descriptor the kernel's. */
-static int choose_engine(const struct ktwheel_options *options)
+int ktw_choose_engine(const struct ktwheel_options *options)
 {
 	bool adopt = options->flags & KTWHEEL_ADOPT_FD;
 
@@ -22,7 +22,7 @@ static int choose_engine(const struct ktwheel_options *options)
 int ktw_engine_open(struct ktw_engine **engine, const struct ktwheel_options *options,
 		    u64 setup_flags)
 {
-	int choice = choose_engine(options);
+	int choice = ktw_choose_engine(options);
 	int err;
 
 	if (choice < 0)

@@ -64,6 +64,9 @@ struct ktw_engine {
 	u64 manual_ns;
 };
 
+/* The enum ktwheel_engine that @options and the environment ask for, or -EINVAL. */
+int ktw_choose_engine(const struct ktwheel_options *options);
+
 /* @setup_flags: KTW_SETUP_ARRAY, KTW_SETUP_NO_QUEUE, or zero. */
 int ktw_engine_open(struct ktw_engine **engine, const struct ktwheel_options *options,
 		    u64 setup_flags);

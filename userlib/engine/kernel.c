@@ -261,6 +261,8 @@ static int set_up_wheel(int fd, const struct ktwheel_options *options, u64 flags
 
 	if (err)
 		return err;
+	if ((flags & KTW_SETUP_NO_QUEUE) && !(info.features & KTW_FEATURE_TARGETS))
+		return -EOPNOTSUPP;
 	return ioctl(fd, KTW_IOC_SETUP, &setup) ? -errno : 0;
 }
 

@@ -17,6 +17,7 @@
 #ifndef KTWHEEL_H
 #define KTWHEEL_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -407,7 +408,10 @@ int ktwheel_array_find(struct ktwheel_array *array, uint32_t *index, uint64_t *d
  * An array has one target, and the last call wins. It ends with the target's exit
  * or exec, or when this handle is closed; only the target, or whoever chose it, can
  * turn it off. -EINVAL: no such signal. -ESRCH: no such thread. -EPERM: the caller
- * may not signal it. -EOPNOTSUPP: the user engine, or a module that needs reloading.
+ * may not signal it. -EOPNOTSUPP: the module needs reloading.
+ *
+ * On the user engine a helper thread sends it, and set, clear and a read that does
+ * not wait become safe in a signal handler.
  */
 int ktwheel_array_signal(struct ktwheel_array *array, int signo, pid_t tid);
 
@@ -453,6 +457,128 @@ int ktwheel_lease_end(struct ktwheel_array *array, const struct ktwheel_lease *l
  */
 int ktwheel_lease_claim(struct ktwheel_array *array, struct ktwheel_lease *leases, size_t max,
 			uint64_t hold_ns, int timeout_ms);
+
+/*
+ * Time limits: a deadline on one thread's work, as a flag and optionally a signal
+ *
+ * Any thread may use a limit, and the last set or clear wins. All calls but open, close,
+ * signal and advance are safe in a signal handler, and leave errno alone. In a forked child
+ * an inherited limit gives -ECHILD, is never reached, and should only be closed.
+ */
+
+/* Only for the inline functions below. The library's own fields follow these. */
+struct ktwheel_limit {
+	void *word;			/* as in struct ktw_segment of <linux/ktwheel.h> */
+	const void *bound;		/* an earlier deadline needs ktwheel_limit_post() */
+	const unsigned int *process;	/* holds @opener, except in a forked child */
+	unsigned int opener;
+};
+
+/*
+ * ktwheel_limit_open() - create a clear limit for the calling thread; @options may be NULL
+ *
+ * The default tick is 1 us, and the default engine is $KTWHEEL_ENGINE, else auto, which
+ * takes the user engine whenever the module cannot serve. Fails like ktwheel_open().
+ */
+int ktwheel_limit_open(struct ktwheel_limit **limit, const struct ktwheel_options *options);
+
+/* No signal is sent for the limit after this. NULL is fine. */
+void ktwheel_limit_close(struct ktwheel_limit *limit);
+
+/* These three are inline, and the library also exports them for other languages. */
+#ifndef KTWHEEL_INLINE
+#define KTWHEEL_INLINE static inline
+#endif
+
+/* Works from any state. A deadline of 0 is reached at once, which cancels the thread's work. */
+KTWHEEL_INLINE int ktwheel_limit_set(struct ktwheel_limit *limit, uint64_t deadline_ns);
+KTWHEEL_INLINE void ktwheel_limit_clear(struct ktwheel_limit *limit);
+/* Never true early; then true until a set or clear. Until then it only tests one word. */
+KTWHEEL_INLINE bool ktwheel_limit_reached(struct ktwheel_limit *limit);
+
+/*
+ * Allows the opening thread @cpu_ns more CPU time. -EINVAL: the limit has a signal.
+ * -ESRCH: that thread has ended.
+ */
+int ktwheel_limit_set_cpu(struct ktwheel_limit *limit, uint64_t cpu_ns);
+
+/*
+ * Also sends @signo to the opening thread when the limit is reached, or now if it has been;
+ * 0 turns that off. -EINVAL: no such signal, or the limit is on CPU time.
+ */
+int ktwheel_limit_signal(struct ktwheel_limit *limit, int signo);
+
+/*
+ * The deadline, reached or not, perhaps rounded up to a multiple of 8. -ENOENT: the limit
+ * is clear. -EINVAL: it is on CPU time.
+ */
+int ktwheel_limit_deadline(struct ktwheel_limit *limit, uint64_t *deadline_ns);
+
+/* As the calls of the same names on a wheel. Each limit on the manual clock has its own. */
+uint64_t ktwheel_limit_now(const struct ktwheel_limit *limit);
+int ktwheel_limit_advance(struct ktwheel_limit *limit, uint64_t delta_ns);
+int ktwheel_limit_get_options(const struct ktwheel_limit *limit, struct ktwheel_options *options);
+
+/* The rest serves the inline functions, and is not for programs to use. */
+int ktwheel_limit_post(struct ktwheel_limit *limit, uint64_t deadline_ns);
+bool ktwheel_limit_confirm(struct ktwheel_limit *limit);
+
+/* Without the alignment, a compiler for 32 bits may build the atomic operations on locks. */
+typedef uint64_t ktwheel_limit_word __attribute__((__aligned__(8)));
+
+#ifdef __cplusplus
+#define KTWHEEL_WORD_AT(type, address)	static_cast<type *>(address)
+#else
+#define KTWHEEL_WORD_AT(type, address)	((type *)(address))
+#endif
+
+/* A word is zero, or a deadline and these bits. Only a limit on CPU time has bit 2 set. */
+#define KTWHEEL_LIMIT_ARMED	UINT64_C(1)
+#define KTWHEEL_LIMIT_EXPIRED	UINT64_C(2)
+#define KTWHEEL_LIMIT_LATEST	UINT64_C(0x7ffffffffffffff8)
+
+static inline uint64_t ktwheel_limit_round(uint64_t deadline_ns)
+{
+	if (deadline_ns > KTWHEEL_LIMIT_LATEST)
+		return KTWHEEL_LIMIT_LATEST;
+	return (deadline_ns + 7) & ~UINT64_C(7);
+}
+
+static inline bool ktwheel_limit_is_inherited(const struct ktwheel_limit *limit)
+{
+	return __builtin_expect(__atomic_load_n(limit->process, __ATOMIC_RELAXED) != limit->opener,
+				0);
+}
+
+KTWHEEL_INLINE int ktwheel_limit_set(struct ktwheel_limit *limit, uint64_t deadline_ns)
+{
+	const ktwheel_limit_word *bound = KTWHEEL_WORD_AT(const ktwheel_limit_word, limit->bound);
+	ktwheel_limit_word *word = KTWHEEL_WORD_AT(ktwheel_limit_word, limit->word);
+	uint64_t rounded = ktwheel_limit_round(deadline_ns);
+
+	if (!ktwheel_limit_is_inherited(limit)) {
+		__atomic_store_n(word, rounded | KTWHEEL_LIMIT_ARMED, __ATOMIC_SEQ_CST);
+		if (__builtin_expect(rounded >= __atomic_load_n(bound, __ATOMIC_SEQ_CST), 1))
+			return 0;
+	}
+	return ktwheel_limit_post(limit, deadline_ns);
+}
+
+KTWHEEL_INLINE void ktwheel_limit_clear(struct ktwheel_limit *limit)
+{
+	ktwheel_limit_word *word = KTWHEEL_WORD_AT(ktwheel_limit_word, limit->word);
+
+	if (!ktwheel_limit_is_inherited(limit))
+		__atomic_store_n(word, 0, __ATOMIC_RELEASE);
+}
+
+KTWHEEL_INLINE bool ktwheel_limit_reached(struct ktwheel_limit *limit)
+{
+	const ktwheel_limit_word *word = KTWHEEL_WORD_AT(const ktwheel_limit_word, limit->word);
+	bool expired = __atomic_load_n(word, __ATOMIC_RELAXED) & KTWHEEL_LIMIT_EXPIRED;
+
+	return __builtin_expect(expired, 0) && ktwheel_limit_confirm(limit);
+}
 
 #ifdef __cplusplus
 }

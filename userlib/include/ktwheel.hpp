@@ -6,8 +6,8 @@
  * std::system_error where that fails. "Not pending" is a result, never an error.
  * Times are rounded up. A negative time counts as zero, and one too large as ktw::never.
  *
- * Every class can be moved and none copied. A moved-from object is empty: it may be
- * destroyed or assigned to, and native_handle() gives nullptr.
+ * Every class but scoped_limit can be moved, and none copied. A moved-from object is empty:
+ * it may be destroyed or assigned to, and native_handle() gives nullptr.
  */
 #ifndef KTWHEEL_HPP
 #define KTWHEEL_HPP
@@ -611,6 +611,147 @@ private:
 	}
 
 	std::unique_ptr<ktwheel_array, closer> handle_;
+};
+
+/* A time limit for the thread that constructs it. */
+class limit {
+public:
+	/* There is no need to set options.size. */
+	explicit limit(ktwheel_options options = {})
+	{
+		ktwheel_limit *opened;
+
+		options.size = sizeof(options);
+		detail::check(ktwheel_limit_open(&opened, &options));
+		handle_.reset(opened);
+	}
+
+	template <class Duration>
+	void set(basic_time_point<Duration> deadline)
+	{
+		detail::check(ktwheel_limit_set(native_handle(), detail::to_ns(deadline)));
+	}
+
+	template <class Rep, class Period>
+	void set_cpu(std::chrono::duration<Rep, Period> cpu_time)
+	{
+		detail::check(ktwheel_limit_set_cpu(native_handle(), detail::to_ns(cpu_time)));
+	}
+
+	void clear() noexcept
+	{
+		ktwheel_limit_clear(native_handle());
+	}
+
+	bool reached() const noexcept
+	{
+		return ktwheel_limit_reached(native_handle());
+	}
+
+	void signal(int signo)
+	{
+		detail::check(ktwheel_limit_signal(native_handle(), signo));
+	}
+
+	/* Empty if the limit is clear. */
+	std::optional<time_point> deadline() const
+	{
+		std::uint64_t ns;
+
+		if (!detail::found(ktwheel_limit_deadline(native_handle(), &ns)))
+			return std::nullopt;
+		return detail::to_time_point(ns);
+	}
+
+	time_point now() const noexcept
+	{
+		return detail::to_time_point(ktwheel_limit_now(native_handle()));
+	}
+
+	template <class Rep, class Period>
+	void advance(std::chrono::duration<Rep, Period> delta)
+	{
+		detail::check(ktwheel_limit_advance(native_handle(), detail::to_ns(delta)));
+	}
+
+	ktwheel_options get_options() const
+	{
+		return detail::get_struct(ktwheel_limit_get_options, native_handle());
+	}
+
+	/* Do not close it. */
+	ktwheel_limit *native_handle() const noexcept
+	{
+		return handle_.get();
+	}
+
+private:
+	struct closer {
+		void operator()(ktwheel_limit *handle) const noexcept
+		{
+			ktwheel_limit_close(handle);
+		}
+	};
+
+	std::unique_ptr<ktwheel_limit, closer> handle_;
+};
+
+/*
+ * Brings a limit's deadline forward for a scope, and puts the old one back at its end. It
+ * never makes the deadline later. Throws EINVAL if the limit is on CPU time. Cannot be moved.
+ */
+class scoped_limit {
+public:
+	template <class Duration>
+	scoped_limit(limit &owner, basic_time_point<Duration> deadline)
+		: handle_(owner.native_handle())
+	{
+		enter(detail::to_ns(deadline));
+	}
+
+	template <class Rep, class Period>
+	scoped_limit(limit &owner, std::chrono::duration<Rep, Period> timeout)
+		: handle_(owner.native_handle())
+	{
+		const std::uint64_t now = ktwheel_limit_now(handle_), ns = detail::to_ns(timeout);
+
+		enter(ns < KTWHEEL_NEVER - now ? now + ns : KTWHEEL_NEVER);
+	}
+
+	scoped_limit(const scoped_limit &) = delete;
+	scoped_limit &operator=(const scoped_limit &) = delete;
+
+	~scoped_limit()
+	{
+		if (!nested_)
+			ktwheel_limit_clear(handle_);
+		else if (!outer_deadline_holds())
+			ktwheel_limit_set(handle_, outer_);
+	}
+
+private:
+	void enter(std::uint64_t deadline)
+	{
+		nested_ = detail::found(ktwheel_limit_deadline(handle_, &outer_));
+		own_ = ktwheel_limit_round(deadline);
+		if (!nested_ || deadline < outer_)
+			detail::check(ktwheel_limit_set(handle_, deadline));
+	}
+
+	/* A deadline that was set meanwhile may be a cancel, which must reach the outer scope. */
+	bool outer_deadline_holds() const noexcept
+	{
+		std::uint64_t current;
+
+		if (ktwheel_limit_deadline(handle_, &current))
+			return false;
+		return current == outer_ || (current < outer_ && current != own_);
+	}
+
+	ktwheel_limit *handle_;
+	std::uint64_t outer_ = KTWHEEL_NEVER;
+	std::uint64_t own_ = KTWHEEL_NEVER;
+	bool nested_ = false;
 };
 
 } // namespace ktw

@@ -215,15 +215,6 @@ TEST_F(shared, a_refused_call_changes_nothing)
 	EXPECT_EQ(SIGUSR1, caught.signo);
 }
 
-TEST(the_user_engine_sends_no_signal)
-{
-	struct ktwheel_array *array;
-
-	ASSERT_EQ(0, ktwheel_array_open(&array, 1, &OPTIONS(.engine = KTWHEEL_ENGINE_USER)));
-	EXPECT_EQ(-EOPNOTSUPP, ktwheel_array_signal(array, SIGUSR1, 0));
-	ktwheel_array_close(array);
-}
-
 static int aim_at_the_parent_as_nobody(struct ktwheel_array *array)
 {
 	return setuid(65534) ? 0 : -ktwheel_array_signal(array, SIGUSR1, getppid());

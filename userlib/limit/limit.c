@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A limit's life, its signal, and the part of a set that is not inline. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "engine/fork.h"
+#include "engine/targets.h"
+#include "limit.h"
+
+#define DEFAULT_TICK_NS	KTWHEEL_USEC
+
+_Static_assert(KTWHEEL_LIMIT_ARMED == KTW_STATE_ARMED &&
+	       (KTWHEEL_LIMIT_ARMED | KTWHEEL_LIMIT_EXPIRED) == KTW_STATE_HELD &&
+	       KTWHEEL_LIMIT_LATEST + KTW_LIMIT_ON_CPU == KTW_NEVER,
+	       "<ktwheel.h> repeats the word's encoding");
+
+static struct ktw_engine *engine_of(const struct ktw_limit *limit)
+{
+	return limit->line.array->engine;
+}
+
+static const u64 *bound_of(const struct ktw_limit_line *line)
+{
+	struct ktw_segment *segment = ktw_array_segment(line->array, line->index);
+
+	return &segment->bounds[line->index % KTW_SEGMENT_TIMERS / KTW_LINE_TIMERS];
+}
+
+/*
+ * An inline set takes a deadline that is no earlier than the bound to be in the future. The
+ * helper thread can be far behind its bounds, so on the user engine every set reads the clock.
+ */
+static const u64 *bound_for_inline_sets(const struct ktw_limit_line *line)
+{
+	static const u64 after_every_deadline = KTW_NEVER;
+
+	if (ktw_array_options(line->array)->engine == KTWHEEL_ENGINE_USER)
+		return &after_every_deadline;
+	return bound_of(line);
+}
+
+int ktwheel_limit_open(struct ktwheel_limit **limit, const struct ktwheel_options *options)
+{
+	struct ktwheel_options known;
+	struct ktw_limit *new;
+	int err;
+
+	if (!limit)
+		return -EINVAL;
+	*limit = NULL;
+	err = ktw_import_options(&known, options);
+	if (err)
+		return err;
+	if (!known.tick_ns)
+		known.tick_ns = DEFAULT_TICK_NS;
+	known.capacity = 0;
+
+	new = calloc(1, sizeof(*new));
+	if (!new)
+		return -ENOMEM;
+	err = -pthread_getcpuclockid(pthread_self(), &new->cpu_clock);
+	if (!err)
+		err = ktw_limit_take_line(&new->line, &known);
+	if (err) {
+		free(new);
+		return err;
+	}
+	new->thread = (pid_t)syscall(SYS_gettid);
+	new->head = (struct ktwheel_limit) {
+		.word = ktw_array_word(new->line.array, new->line.index),
+		.bound = bound_for_inline_sets(&new->line),
+		.process = &ktw_fork_mark.generation,
+		.opener = ktw_this_generation(),
+	};
+	*limit = &new->head;
+	return 0;
+}
+
+static int set_target(struct ktw_limit *limit, int signo)
+{
+	return engine_of(limit)->ops->target(engine_of(limit), &(struct ktw_target) {
+		.first = limit->line.index,
+		.count = 1,
+		.signo = signo,
+		.pid = signo ? limit->thread : 0,
+		.flags = signo ? KTW_TARGET_THREAD : 0,
+	});
+}
+
+void ktwheel_limit_close(struct ktwheel_limit *head)
+{
+	struct ktw_limit *limit = ktw_limit_of(head);
+	struct ktw_limit_line line;
+
+	if (!head)
+		return;
+	if (!ktwheel_limit_is_inherited(head)) {
+		if (limit->signo)
+			set_target(limit, 0);
+		ktw_word_store(ktw_limit_word(limit), KTW_STATE_IDLE);
+	}
+	line = limit->line;
+	free(limit);
+	ktw_limit_return_line(&line);
+}
+
+int ktwheel_limit_signal(struct ktwheel_limit *head, int signo)
+{
+	struct ktw_limit *limit = ktw_limit_of(head);
+	int err, old;
+
+	if (ktwheel_limit_is_inherited(head))
+		return -ECHILD;
+	if (signo < 0 || signo > SIGRTMAX ||
+	    (signo && ktw_limit_is_on_cpu(ktw_word_load(ktw_limit_word(limit)))))
+		return -EINVAL;
+	/* Either expire_now() sees the signal, or the engine sees the word that it made held. */
+	old = __atomic_exchange_n(&limit->signo, signo, __ATOMIC_SEQ_CST);
+	err = set_target(limit, signo);
+	if (err)
+		__atomic_store_n(&limit->signo, old, __ATOMIC_SEQ_CST);
+	return err;
+}
+
+/* Whoever makes the word held sends the signal, so the engine sends no second one. */
+static int expire_now(struct ktw_limit *limit, u64 armed)
+{
+	int err, signo;
+
+	if (!ktw_word_cas(ktw_limit_word(limit), armed, ktw_word_deadline(armed) | KTW_STATE_HELD))
+		return 0;
+	signo = __atomic_load_n(&limit->signo, __ATOMIC_SEQ_CST);
+	err = signo ? ktw_send_signal(limit->thread, signo, limit->line.index) : 0;
+	return err == -ESRCH ? 0 : err;
+}
+
+static int post(struct ktw_limit *limit, u64 armed, u64 fallback)
+{
+	const struct ktw_limit_line *line = &limit->line;
+	int err = ktw_array_post(line->array, line->index, ktw_word_deadline(armed),
+				 ktw_array_segment(line->array, line->index));
+
+	if (err)
+		ktw_word_cas(ktw_limit_word(limit), armed, fallback);
+	return err;
+}
+
+int ktw_limit_finish_set(struct ktw_limit *limit, u64 armed, u64 deadline, u64 fallback)
+{
+	int err = 0, saved_errno = errno;
+
+	if (deadline <= ktw_engine_now(engine_of(limit)))
+		err = expire_now(limit, armed);
+	else if (ktw_word_deadline(armed) < ktw_word_load(bound_of(&limit->line)))
+		err = post(limit, armed, fallback);
+	errno = saved_errno;
+	return err;
+}
+
+int ktwheel_limit_post(struct ktwheel_limit *head, uint64_t deadline_ns)
+{
+	u64 armed = ktwheel_limit_round(deadline_ns) | KTW_STATE_ARMED;
+
+	if (ktwheel_limit_is_inherited(head))
+		return -ECHILD;
+	return ktw_limit_finish_set(ktw_limit_of(head), armed, deadline_ns, KTW_STATE_IDLE);
+}
+
+int ktwheel_limit_deadline(struct ktwheel_limit *head, uint64_t *deadline_ns)
+{
+	u64 word = ktw_word_load(ktw_limit_word(ktw_limit_of(head)));
+	u64 deadline = ktw_word_deadline(word);
+
+	if (ktwheel_limit_is_inherited(head))
+		return -ECHILD;
+	if (!ktw_limit_is_set(word))
+		return -ENOENT;
+	if (ktw_limit_is_on_cpu(word))
+		return -EINVAL;
+	*deadline_ns = deadline == KTWHEEL_LIMIT_LATEST ? KTWHEEL_NEVER : deadline;
+	return 0;
+}
+
+uint64_t ktwheel_limit_now(const struct ktwheel_limit *head)
+{
+	return ktw_engine_now(engine_of(ktw_limit_of(head)));
+}
+
+int ktwheel_limit_advance(struct ktwheel_limit *head, uint64_t delta_ns)
+{
+	return ktwheel_array_advance(ktw_limit_of(head)->line.array, delta_ns);
+}
+
+int ktwheel_limit_get_options(const struct ktwheel_limit *head, struct ktwheel_options *options)
+{
+	return ktwheel_array_get_options(ktw_limit_of(head)->line.array, options);
+}
