@@ -38,6 +38,7 @@ static inline int ktw_ioctl(int fd, unsigned long command, const void *argument)
 #define ktw_reserve(fd, ...) ktw_ioctl(fd, KTW_IOC_RESERVE, &(struct ktw_reserve){ __VA_ARGS__ })
 #define ktw_trim(fd, ...) ktw_ioctl(fd, KTW_IOC_TRIM, &(struct ktw_reserve){ __VA_ARGS__ })
 #define ktw_setup(fd, ...) ktw_ioctl(fd, KTW_IOC_SETUP, &(struct ktw_setup){ __VA_ARGS__ })
+#define ktw_target(fd, ...) ktw_ioctl(fd, KTW_IOC_TARGET, &(struct ktw_target){ __VA_ARGS__ })
 
 static inline int ktw_open(void)
 {
@@ -114,14 +115,22 @@ static inline struct ktw_status ktw_status(int fd, uint32_t flags)
 	return ktw_ioctl(fd, KTW_IOC_STATUS, &status) ? (struct ktw_status){} : status;
 }
 
-static inline bool is_posting(int fd)
-{
-	return ktw_status(fd, 0).setup_flags & KTW_SETUP_POSTS;
-}
-
 static inline int ktw_kick(int fd)
 {
 	return ktw_ioctl(fd, KTW_IOC_KICK, NULL);
+}
+
+static inline int ktw_claim(int fd, struct ktw_lease *leases, uint32_t room, uint64_t hold,
+			    uint64_t until)
+{
+	struct ktw_claim claim = {
+		.leases = (uintptr_t)leases,
+		.count = room,
+		.hold_ns = hold,
+		.until_ns = until,
+	};
+
+	return ktw_ioctl(fd, KTW_IOC_CLAIM, &claim);
 }
 
 /* Counts records, not bytes. */
@@ -147,15 +156,6 @@ static inline int ktw_wait(int fd, struct ktw_expiry *record)
 	return ktw_read(fd, record, 1) == 1 ? (int)record->index : -EIO;
 }
 
-static inline uint64_t *ktw_map(int fd, size_t timers)
-{
-	return mmap(NULL, timers * sizeof(uint64_t), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-}
-
-#define REQUIRE_SHARED_WORD(fd) \
-	SKIP_UNLESS(ktw_info(fd).features & KTW_FEATURE_SHARED_WORD, \
-		    "no shared word on this kernel")
-
 /* A word holds its deadline as a multiple of 4. */
 static inline uint64_t round_to_word(uint64_t time)
 {
@@ -170,20 +170,6 @@ static inline uint64_t from_now(uint64_t distance)
 static inline uint64_t word_load(const uint64_t *word)
 {
 	return __atomic_load_n(word, __ATOMIC_SEQ_CST);
-}
-
-/* Changes a word as the protocol allows a process to. False if it is idle or held. */
-static inline bool word_change(uint64_t *word, uint64_t deadline, unsigned int state)
-{
-	uint64_t old = word_load(word);
-
-	while ((old & KTW_WORD_STATE) == KTW_STATE_ARMED ||
-	       (old & KTW_WORD_STATE) == KTW_STATE_STOPPED)
-		if (__atomic_compare_exchange_n(word, &old,
-						deadline | state, false,
-						__ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
-			return true;
-	return false;
 }
 
 /* The end of a writable page, where a page that cannot be touched begins. */

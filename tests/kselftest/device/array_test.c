@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* An array: a posting wheel that is read as indexes, and knows how far it is reserved. */
+/* An array: a shared wheel that is read as indexes, and knows how far it is reserved. */
 #include "delivery.h"
-#include "mapped_fixture.h"
+#include "wheel_fixture.h"
 
-FIXTURE_VARIANT_ADD(mapped, array) { ARRAY_FLAGS };
+FIXTURE_VARIANT_ADD(wheel, array) { ARRAY_FLAGS, .capacity = CAPACITY };
 
 static uint32_t extent(int fd)
 {
 	return ktw_status(fd, 0).extent;
 }
 
-TEST_F(mapped, blocking_read_gives_the_index_of_a_posted_timer)
+TEST_F(wheel, blocking_read_gives_the_index_of_a_posted_timer)
 {
 	uint64_t deadline = from_now(5 * MSEC);
 	uint32_t indexes[4];
@@ -24,7 +24,7 @@ TEST_F(mapped, blocking_read_gives_the_index_of_a_posted_timer)
 	EXPECT_EQ(deadline | KTW_STATE_IDLE, word_load(word_of(&self->wheel, CAPACITY - 1)));
 }
 
-TEST_F(mapped, read_gives_as_many_whole_indexes_as_fit)
+TEST_F(wheel, read_gives_as_many_whole_indexes_as_fit)
 {
 	uint32_t indexes[1000];
 
@@ -37,7 +37,7 @@ TEST_F(mapped, read_gives_as_many_whole_indexes_as_fit)
 	EXPECT_EQ(-EAGAIN, or_errno(read(self->fd, indexes, sizeof(indexes))));
 }
 
-TEST_F(mapped, read_that_faults_loses_no_index)
+TEST_F(wheel, read_that_faults_loses_no_index)
 {
 	char *edge = memory_edge();
 	uint32_t indexes[10];
@@ -51,7 +51,7 @@ TEST_F(mapped, read_that_faults_loses_no_index)
 		EXPECT_EQ(i, indexes[i]);
 }
 
-TEST_F(mapped, extent_grows_with_each_reserve_that_leaves_no_gap)
+TEST_F(wheel, extent_grows_with_each_reserve_that_leaves_no_gap)
 {
 	EXPECT_EQ(0, extent(self->fd));
 	ASSERT_EQ(0, ktw_reserve(self->fd, .count = 10));
@@ -65,7 +65,7 @@ TEST_F(mapped, extent_grows_with_each_reserve_that_leaves_no_gap)
 	EXPECT_EQ(CHUNK + 10, extent(self->fd));
 }
 
-TEST_F(mapped, trim_is_refused)
+TEST_F(wheel, trim_is_refused)
 {
 	ASSERT_EQ(0, ktw_reserve(self->fd, .count = CHUNK));
 	EXPECT_EQ(-EINVAL, ktw_trim(self->fd, .count = CAPACITY));

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The batch ioctl: order, a result per request, and arrays that fault. */
 #include "delivery.h"
-#include "every_tick.h"
+#include "wheel_fixture.h"
+
+FIXTURE_VARIANT_ADD(wheel, ioctls) {};
+FIXTURE_VARIANT_ADD(wheel, mapping) { KTW_SETUP_POSTS };
 
 #define UNTOUCHED	12345
 

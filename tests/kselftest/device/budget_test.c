@@ -1,269 +1,280 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Each user's budget of interrupt and worker time: it protects the others, and loses no timer. */
+/* A user's budget of interrupt time: what is charged to it, and what happens when it is spent. */
 #include <linux/aio_abi.h>
-#include <sys/param.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "delivery.h"
-#include "posting.h"
+#include "spin.h"
+#include "storm.h"
+#include "users.h"
 
-#define PERCENT		PARAMETERS "max_user_cpu_percent"
-#define DEFAULT_PERCENT	5
-#define NO_LIMIT	100
-#define USER		1000
+#define TRACE		"/sys/kernel/tracing/instances/ktwheel_test/"
 #define BUSY_WHEELS	32
-#define STORM_MS	100
-/* A tick, and the 5 ms that a user may spend at one go. A refill takes 50 ms. */
-#define LATEST		(6500 * USEC)
-#define TAINT_SOFT_LOCKUP (1 << 14)
+/* What a task may do in one hold of a wheel's lock. */
+#define TASK_BATCH	512
 
+/* The test runs as root, who is a bystander until it makes an ioctl on one of USER's wheels. */
 FIXTURE(budget) {
+	struct mapped_wheel wheel;	/* USER's */
 };
+
+static struct storm storm;
 
 FIXTURE_SETUP(budget)
 {
 	REQUIRE_GUEST();
 	REQUIRE_DEVICE();
-	ASSERT_EQ(0, chmod(DEVICE_PATH, 0666));
-	ASSERT_EQ(0, setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 2048, 2048 }));
+	REQUIRE_TIME_TO_PREPARE();
+	ASSERT_EQ(0, admit_all_users());
+	ASSERT_EQ(DEFAULT_PERCENT, read_number(PERCENT));
+	ASSERT_EQ(0, write_file(PERCENT, "1"));
+	ASSERT_EQ(0, AS_USER(USER, open_mapped(&self->wheel, KTW_SETUP_POSTS, 0, 0)));
 }
 
 FIXTURE_TEARDOWN(budget)
 {
-	write_file(PERCENT, "%d", DEFAULT_PERCENT);
-	chmod(DEVICE_PATH, 0600);
+	rmdir(TRACE);
+	restore_access_and_budget();
 }
 
 TEST_F(budget, parameter_takes_1_to_100)
 {
-	EXPECT_EQ(DEFAULT_PERCENT, read_number(PERCENT));
 	EXPECT_EQ(-EINVAL, write_file(PERCENT, "0"));
 	EXPECT_EQ(-EINVAL, write_file(PERCENT, "101"));
-	EXPECT_EQ(0, write_file(PERCENT, "1"));
 	EXPECT_EQ(1, read_number(PERCENT));
+	EXPECT_EQ(0, write_file(PERCENT, "100"));
 }
 
-/* USER's wheels, each with @timers due @step apart from @first. */
-struct load {
-	int wheels[1024];
-	int count;
-	uint32_t timers;
-	uint64_t first, step;
-};
-
-static int start_load(struct load *load, int count, uint32_t timers, uint64_t step)
+static int start_busy_wheels(uint64_t first, uint64_t duration)
 {
-	uint64_t started = now_ns();
-	int fd = ktw_open(), err = add_series(fd, timers, KTW_NEVER, 0);
-
-	/* The time to fill one wheel tells when all will be ready. */
-	*load = (struct load){ .count = count, .timers = timers, .step = step };
-	load->first = from_now(MIN(2 * count * (now_ns() - started), 3 * SEC));
-	close(fd);
-	for (int i = 0; i < count && !err; i++) {
-		load->wheels[i] = open_as(USER);
-		err = ktw_setup(load->wheels[i], .clock = CLOCK_MONOTONIC,
-				.tick_ns = KTW_TICK_MIN_NS) ?:
-		      add_series(load->wheels[i], timers, load->first, step);
-	}
-	sleep_until(load->first);
-	return err;
+	return AS_USER(USER, open_storm(&storm, BUSY_WHEELS, 100 * USEC) ?:
+			     start_storm(&storm, first, duration));
 }
 
-static int start_busy_wheels(struct load *load, uint64_t duration)
-{
-	return start_load(load, BUSY_WHEELS, duration / KTW_TICK_MIN_NS, KTW_TICK_MIN_NS);
-}
-
-static void end_load(const struct load *load)
-{
-	for (int i = 0; i < load->count; i++)
-		close(load->wheels[i]);
-}
-
-static int64_t total(const struct load *load, const char *counter)
+static int64_t total(const char *counter)
 {
 	int64_t sum = 0;
 
-	for (int i = 0; i < load->count; i++)
-		sum += fdinfo(load->wheels[i], counter);
+	for (uint32_t i = 0; i < storm.count; i++)
+		sum += fdinfo(storm.wheels[i].fd, counter);
 	return sum;
 }
 
-static uint64_t time_a_fixed_loop(void)
-{
-	uint64_t started = now_ns();
-
-	for (volatile int i = 0; i < 25000000; i++)
-		;
-	return now_ns() - started;
-}
-
-/* How long the loop takes beside the busy wheels, as a percentage of @alone. */
-static int slowdown(uint64_t alone)
-{
-	struct load load;
-	int percent =
-		start_busy_wheels(&load, 2 * alone) ?: (int)(100 * time_a_fixed_loop() / alone);
-
-	end_load(&load);
-	return percent;
-}
-
-TEST_F_TIMEOUT(budget, sleeping_user_hardly_slows_a_bystander, LONG_TEST_S)
-{
-	int limited, unlimited;
-	uint64_t alone;
-
-	REQUIRE_COUNTED_TIME();
-	alone = time_a_fixed_loop();
-	limited = slowdown(alone);
-	EXPECT_EQ(0, write_file(PERCENT, "%d", NO_LIMIT));
-	unlimited = slowdown(alone);
-	TH_LOG("a loop of %" PRIu64 " ms takes %d%% of that, and %d%% with no budget",
-	       alone / 1000000, limited, unlimited);
-	EXPECT_LE(100, limited);
-	EXPECT_GT(115, limited);
-	EXPECT_LT(150, unlimited);
-}
-
-TEST_F_TIMEOUT(budget, spent_budget_loses_no_timer, LONG_TEST_S)
+TEST_F_TIMEOUT(budget, once_spent_it_delays_timers_and_loses_none, LONG_TEST_S)
 {
 	const uint64_t duration = 30 * MSEC;
-	struct load load;
+	uint64_t first = after_preparing();
 
-	ASSERT_EQ(0, write_file(PERCENT, "1"));
-	ASSERT_EQ(0, start_busy_wheels(&load, duration));
-	sleep_until(load.first + 2 * duration);
-	if (time_is_bounded()) {
-		EXPECT_GT(BUSY_WHEELS * load.timers / 2, total(&load, "fired"));
-		EXPECT_LT(0, total(&load, "handovers"));
-		EXPECT_LT(1000, total(&load, "cpu-us"));
-		EXPECT_GT(2000, total(&load, "cpu-us"));
-	}
-	for (int i = 0; i < BUSY_WHEELS / 2; i++)
-		expect_series(_metadata, load.wheels[i], load.timers, load.first, load.step);
+	ASSERT_EQ(0, start_busy_wheels(first, duration));
+	spin_between(first - MSEC, first + duration);
+	EXPECT_GT(BUSY_WHEELS * storm.timers / 2, total("fired"));
+	EXPECT_LT(0, total("handovers"));
 
-	/* With no call from their owner, the other wheels go on as the budget refills. */
-	ASSERT_EQ(0, write_file(PERCENT, "%d", time_is_bounded() ? 1 : 50));
-	for (int i = BUSY_WHEELS / 2; i < BUSY_WHEELS; i++) {
-		ASSERT_TRUE(EVENTUALLY(fdinfo(load.wheels[i], "fired") == load.timers));
-		expect_series(_metadata, load.wheels[i], load.timers, load.first, load.step);
-	}
+	/* With no call from their owner, the wheels catch up by themselves. */
+	sleep_ns(SEC);
+	EXPECT_EQ(BUSY_WHEELS * storm.timers, total("fired"));
+	EXPECT_LT(0, total("held-back-ns"));
+	EXPECT_EQ(0, drain_storm(&storm));
 }
 
-TEST_F_TIMEOUT(budget, waiting_owner_is_on_time_past_the_budget, LONG_TEST_S)
+enum company { IDLE_CPU, OWN_TASK, LAST_CALLERS_TASK };
+
+/* A backlog several times the size of the budget, which nobody waits on. Returns its length. */
+static uint64_t time_a_backlog(const struct mapped_wheel *wheel, enum company company,
+			       uint64_t *interrupts_ns)
 {
-	int own = open_as(USER), others = ktw_open();
-	struct load load;
-	uint64_t late;
+	const uint32_t lines = 40000, last = lines * KTW_LINE_TIMERS;
+	uint64_t tick = after_preparing(), took;
+
+	if (AS_USER(company == LAST_CALLERS_TASK ? 0 : USER,
+		    pile_up(wheel, lines, tick) ?: start_at(wheel, last, tick + MSEC)) ||
+	    seteuid(company == OWN_TASK ? USER : 0))
+		return UINT64_MAX;
+	sleep_until(tick - 50 * MSEC);
+	*interrupts_ns = fdinfo(wheel->fd, "cpu-us") * USEC;
+	sleep_until(tick - MSEC);
+	while (state_of(wheel, last) != KTW_STATE_HELD && now_ns() < tick + SEC) {
+		if (company == IDLE_CPU)
+			sleep_ns(MSEC);
+		else
+			run_instructions(20 * USEC);
+	}
+	took = now_ns() - tick;
+	*interrupts_ns = fdinfo(wheel->fd, "cpu-us") * USEC - *interrupts_ns;
+	return seteuid(0) ? UINT64_MAX : took;
+}
+
+TEST_F(budget, idle_cpu_is_free)
+{
+	uint64_t took, interrupts;
 
 	REQUIRE_COUNTED_TIME();
-	ASSERT_EQ(0, start_busy_wheels(&load, 200 * MSEC));
-	late = probe(own, 0, load.first + 150 * MSEC);
-	TH_LOG("worst lateness: %" PRIu64 " us", late / 1000);
-	EXPECT_GE(LATEST, late);
-	EXPECT_LT(0, fdinfo(own, "handovers"));
+	took = time_a_backlog(&self->wheel, IDLE_CPU, &interrupts);
+	TH_LOG("the backlog took %" PRIu64 " us", took / 1000);
+	EXPECT_GT(25 * MSEC, took);
+}
 
-	/* Another user has a budget of their own. */
-	EXPECT_GE(LATEST, probe(others, 0, load.first + 200 * MSEC));
-	EXPECT_EQ(0, fdinfo(others, "handovers"));
+#define REQUIRE_SIGHT_OF_THE_INTERRUPTED_TASK() \
+	SKIP_UNLESS(!on_preempt_rt(), "on PREEMPT_RT only an idle CPU is free")
+
+TEST_F(budget, own_task_is_free_but_keeps_half_of_its_cpu)
+{
+	uint64_t took, interrupts;
+
+	REQUIRE_COUNTED_TIME();
+	REQUIRE_SIGHT_OF_THE_INTERRUPTED_TASK();
+	took = time_a_backlog(&self->wheel, OWN_TASK, &interrupts);
+	TH_LOG("the backlog took %" PRIu64 " us, of which %" PRIu64 " in interrupts", took / 1000,
+	       interrupts / 1000);
+	EXPECT_GT(25 * MSEC, took);
+	EXPECT_LT(interrupts, took / 2 + MSEC);
+}
+
+TEST_F(budget, task_of_a_user_who_was_handed_the_wheel_is_free)
+{
+	uint64_t interrupts;
+
+	REQUIRE_COUNTED_TIME();
+	REQUIRE_SIGHT_OF_THE_INTERRUPTED_TASK();
+	EXPECT_GT(25 * MSEC, time_a_backlog(&self->wheel, LAST_CALLERS_TASK, &interrupts));
+}
+
+static int probe_until(int fd, uint64_t start, uint64_t end, uint64_t *late)
+{
+	sleep_until(start);
+	*late = probe(fd, 0, end);
+	return 0;
+}
+
+TEST_F_TIMEOUT(budget, waiting_owner_and_other_users_are_on_time_past_it, LONG_TEST_S)
+{
+	uint64_t first = after_preparing(), end = first + 60 * MSEC, *late = shared_page();
+	int others = open_as(OTHER_USER);
+	pid_t owner, other;
+
+	REQUIRE_COUNTED_TIME();
+	ASSERT_EQ(0, start_busy_wheels(first, end - first));
+	owner = START_CHILD(become_real_time(1) ?: become_user(USER) ?:
+			    probe_until(self->wheel.fd, first, end, &late[0]));
+	other = START_CHILD(become_real_time(1) ?: become_user(OTHER_USER) ?:
+			    probe_until(others, first, end, &late[1]));
+	spin_between(first - MSEC, end);
+	ASSERT_EQ(0, child_result(owner) ?: child_result(other));
+
+	TH_LOG("the owner is %" PRIu64 " us late, another user %" PRIu64 " us", late[0] / 1000,
+	       late[1] / 1000);
+	EXPECT_GE(2 * MSEC + WAKE_UP, late[0]);
+	EXPECT_GE(2 * MSEC + WAKE_UP, late[1]);
+	EXPECT_EQ(0, fdinfo(others, "held-back-ns"));
+}
+
+static int read_busily(uint64_t start, uint64_t end)
+{
+	uint32_t indexes[64];
+
+	sleep_until(start);
+	for (int i = 0; now_ns() < end; i++) {
+		if (read(storm.wheels[i % BUSY_WHEELS].fd, indexes, sizeof(indexes)) < 0)
+			run_instructions(10 * USEC);
+	}
+	return 0;
 }
 
 TEST_F_TIMEOUT(budget, busy_owner_runs_up_no_debt, LONG_TEST_S)
 {
-	const uint64_t duration = 100 * MSEC;
-	int idle = open_as(USER);
-	struct ktw_expiry records[64];
-	struct load load;
+	uint64_t first = after_preparing(), end = first + 60 * MSEC;
+	pid_t reader;
 
 	REQUIRE_COUNTED_TIME();
-	ASSERT_EQ(0, write_file(PERCENT, "1"));
-	ASSERT_EQ(0, start_busy_wheels(&load, duration));
-	for (int i = 0; now_ns() < load.first + duration; i++)
-		ktw_read(load.wheels[i % BUSY_WHEELS], records, ARRAY_SIZE(records));
-	end_load(&load);
+	ASSERT_EQ(0, start_busy_wheels(first, end - first));
+	reader = START_CHILD(become_user(USER) ?: read_busily(first, end));
+	spin_between(first, end);
+	ASSERT_EQ(0, child_result(reader));
+	close_storm(&storm);
 
-	ASSERT_EQ(0, ktw_add(idle, .time_ns = MSEC));
-	sleep_ns(200 * MSEC);
-	EXPECT_EQ(1, fdinfo(idle, "fired"));
+	/* A few interrupts in a row, on a bystander, once the budget has had time to refill. */
+	first = from_now(200 * MSEC);
+	ASSERT_EQ(0, AS_USER(USER, start_series(&self->wheel, 10, first, MSEC)));
+	spin_until(first + 11 * MSEC);
+	EXPECT_EQ(10, fdinfo(self->wheel.fd, "fired"));
 }
 
 /* aio calls ->poll from a kernel worker, which must not work off a backlog for free. */
-TEST_F_TIMEOUT(budget, aio_poll_does_not_get_round_the_budget, LONG_TEST_S)
+TEST_F_TIMEOUT(budget, aio_poll_does_not_get_round_it, LONG_TEST_S)
 {
 	struct iocb request = { .aio_lio_opcode = IOCB_CMD_POLL, .aio_buf = POLLIN };
 	struct timespec patience = { .tv_sec = PATIENCE_MS / 1000 };
-	const uint32_t count = 100000;
-	struct mapped_wheel wheel;
+	const uint32_t lines = 40000, last = lines * KTW_LINE_TIMERS;
+	uint64_t tick = after_preparing();
 	aio_context_t aio = 0;
 	struct io_event event;
-	uint64_t tick;
 
 	REQUIRE_COUNTED_TIME();
-	ASSERT_EQ(0, write_file(PERCENT, "1"));
-	ASSERT_EQ(0, seteuid(USER));
-	ASSERT_EQ(0, open_mapped(&wheel, 0, count + 1, 0));
-	ASSERT_EQ(0, seteuid(0));
-	tick = after_preparing();
-	ASSERT_EQ(0, add_series(wheel.fd, count, tick, 0));
-	ASSERT_EQ(count, push_back(&wheel, count, tick + HOUR));
-	ASSERT_EQ(0, ktw_add_at(wheel.fd, count, tick + 2 * MSEC));
-
-	request.aio_fildes = wheel.fd;
+	ASSERT_EQ(0, AS_USER(USER, pile_up(&self->wheel, lines, tick) ?:
+				   start_at(&self->wheel, last, tick + 2 * MSEC)));
+	request.aio_fildes = self->wheel.fd;
 	ASSERT_EQ(0, syscall(SYS_io_setup, 1, &aio));
 	ASSERT_EQ(1, syscall(SYS_io_submit, aio, 1, &(struct iocb *){ &request }));
-	sleep_until(tick + 30 * MSEC);
-	EXPECT_EQ(0, fdinfo(wheel.fd, "fired"));
+
+	spin_between(tick - MSEC, tick + 30 * MSEC);
+	EXPECT_EQ(KTW_STATE_ARMED, state_of(&self->wheel, last));
 	EXPECT_EQ(1, syscall(SYS_io_getevents, aio, 1, 1, &event, &patience));
-	EXPECT_EQ(1, fdinfo(wheel.fd, "fired"));
+	EXPECT_EQ(KTW_STATE_HELD, state_of(&self->wheel, last));
 	EXPECT_EQ(0, syscall(SYS_io_destroy, aio));
 }
 
-/* Keeps all the wheels that USER may have due for @duration. Returns root's worst lateness. */
-static uint64_t weather_a_storm(uint64_t duration)
+/* Has an hrtimer due at almost every instant, which shows in a trace when interrupts come on. */
+static int tick_between(uint64_t start, uint64_t end)
 {
-	uint32_t timers = MIN(duration / (4 * KTW_TICK_MIN_NS), 2048);
-	uint64_t late = UINT64_MAX;
-	int fd = ktw_open();
-	struct load load;
+	sleep_until(start);
+	while (now_ns() < end)
+		sleep_ns(30 * USEC);
+	return 0;
+}
 
-	if (!start_load(&load, ARRAY_SIZE(load.wheels), timers,
-			duration / timers & ~KTW_WORD_STATE)) {
-		/* The sleep until the storm's start counts too. */
-		uint64_t overslept = time_is_bounded() ? now_ns() - load.first : 0;
+/* The most refiles in the trace with no other event between them. */
+static int longest_run_of_refiles(void)
+{
+	FILE *trace = fopen(TRACE "trace", "re");
+	int run = 0, longest = 0;
+	char line[256];
 
-		late = probe(fd, 0, from_now(duration));
-		late = MAX(late, overslept);
+	while (trace && fgets(line, sizeof(line), trace)) {
+		run = strstr(line, "ktwheel_refile") ? run + 1 : 0;
+		longest = MAX(longest, run);
 	}
-	end_load(&load);
-	close(fd);
-	return late;
+	if (trace)
+		fclose(trace);
+	return longest;
 }
 
-TEST_F_TIMEOUT(budget, busiest_user_locks_up_nothing, LONG_TEST_S)
+TEST_F_TIMEOUT(budget, read_past_it_holds_the_lock_for_one_batch, LONG_TEST_S)
 {
-	uint64_t ms = env_number("KTWHEEL_TEST_STORM_MS", time_is_bounded() ? STORM_MS : 15);
-	uint64_t late = weather_a_storm(ms * MSEC);
-
-	TH_LOG("another user's worst lateness: %" PRIu64 " us", late / 1000);
-	EXPECT_GT(time_is_bounded() ? LATEST : PATIENCE_MS * MSEC, late);
-	EXPECT_EQ(0, read_number("/proc/sys/kernel/tainted") & TAINT_SOFT_LOCKUP);
-}
-
-/* Shows that the storm above is strong enough to need the budget. */
-TEST_F_TIMEOUT(budget, storm_with_no_budget_takes_the_cpu, LONG_TEST_S)
-{
-	uint64_t late;
+	uint64_t tick = after_preparing(), read_at = tick + 6 * MSEC;
+	struct ktw_expiry record;
+	int longest;
+	pid_t ticker;
 
 	REQUIRE_COUNTED_TIME();
-	ASSERT_EQ(0, write_file(PERCENT, "%d", NO_LIMIT));
-	late = weather_a_storm(STORM_MS * MSEC);
-	TH_LOG("another user's worst lateness: %" PRIu64 " us", late / 1000);
-	EXPECT_LT(5 * LATEST, late);
-	EXPECT_GT(PATIENCE_MS * MSEC, late);
+	SKIP_UNLESS(!on_preempt_rt(), "on PREEMPT_RT the lock leaves interrupts on");
+	ASSERT_EQ(0, AS_USER(USER, pile_up(&self->wheel, 20000, tick)));
+	ASSERT_EQ(0, mkdir(TRACE, 0700) ?: write_file(TRACE "buffer_size_kb", "128") ?:
+		     write_file(TRACE "options/context-info", "0") ?:
+		     write_file(TRACE "events/ktwheel/ktwheel_refile/enable", "1") ?:
+		     write_file(TRACE "events/timer/hrtimer_expire_entry/enable", "1") ?:
+		     write_file(TRACE "events/timer/hrtimer_expire_exit/enable", "1"));
+	ticker = START_CHILD(become_real_time(1) ?: tick_between(read_at - MSEC, read_at + SEC));
+
+	spin_between(tick - MSEC, read_at);
+	EXPECT_EQ(-EAGAIN, ktw_read(self->wheel.fd, &record, 1));
+	EXPECT_EQ(0, write_file(TRACE "tracing_on", "0"));
+	kill(ticker, SIGKILL);
+	EXPECT_EQ(-SIGKILL, child_result(ticker));
+
+	longest = longest_run_of_refiles();
+	TH_LOG("at most %d lines in one hold", longest);
+	EXPECT_LT(TASK_BATCH / 2, longest);
+	EXPECT_GE(TASK_BATCH, longest);
 }
 
 TEST_HARNESS_MAIN

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The two clocks, across a step of the wall clock, a time namespace and a suspend. */
-#include "../process.h"
+#include "delivery.h"
 
 #define DAY		(24 * HOUR)
 
@@ -40,7 +40,7 @@ static int check_against_clock(int fd, clockid_t clock, int64_t offset)
 		return __LINE__;
 	if (record.deadline_ns != deadline || clock_ns(clock) + offset < deadline)
 		return __LINE__;
-	if (time_is_bounded() && clock_ns(clock) + offset > deadline + 1500 * USEC)
+	if (time_is_bounded() && clock_ns(clock) + offset > deadline + MSEC + WAKE_UP)
 		return __LINE__;
 	if (ktw_add_in(fd, 0, MSEC) || ktw_wait(fd, &record))
 		return __LINE__;
@@ -49,9 +49,31 @@ static int check_against_clock(int fd, clockid_t clock, int64_t offset)
 	return 0;
 }
 
+static int check_mapping(const struct mapped_wheel *wheel, clockid_t clock)
+{
+	uint64_t deadline = round_to_word(clock_ns(clock) + 5 * MSEC);
+	struct ktw_expiry record;
+
+	if (start_at(wheel, 0, deadline + HOUR) || start_at(wheel, 0, deadline) ||
+	    ktw_wait(wheel->fd, &record) || clock_ns(clock) < deadline)
+		return __LINE__;
+	return time_is_bounded() && clock_ns(clock) > deadline + MSEC + WAKE_UP ? __LINE__ : 0;
+}
+
+/* Checks a new wheel by ioctls, and then through its mapping if the kernel has a shared word. */
+static int check_new_wheel(clockid_t clock)
+{
+	struct mapped_wheel wheel = { .fd = ktw_open() };
+
+	return ktw_setup(wheel.fd, .clock = clock, .flags = KTW_SETUP_POSTS) ?:
+	       check_against_clock(wheel.fd, clock, 0) ?:
+	       map_wheel(&wheel) == -ENODEV ? 0 : check_mapping(&wheel, clock);
+}
+
 TEST_F(clocks, wheel_runs_on_its_clock)
 {
 	EXPECT_EQ(0, check_against_clock(self->fd, variant->clock, 0));
+	EXPECT_EQ(0, check_new_wheel(variant->clock));
 }
 
 static int step_wall_clock(int64_t distance)
@@ -87,11 +109,6 @@ static int shift_children(int monotonic_s, int boottime_s)
 			  monotonic_s, boottime_s);
 }
 
-static int check_new_wheel(clockid_t clock)
-{
-	return check_against_clock(ktw_open_with(clock, 0), clock, 0);
-}
-
 TEST_F(clocks, time_namespace_ahead_is_followed)
 {
 	REQUIRE_GUEST();
@@ -119,6 +136,44 @@ TEST_F(clocks, inherited_wheel_keeps_its_openers_time)
 	REQUIRE_GUEST();
 	ASSERT_EQ(0, shift_children(100, 300));
 	EXPECT_EQ(0, IN_CHILD(set_up_and_check(self->fd, variant->clock, -shift)));
+}
+
+/* Returns 0 if timers on either side of @time fire once each, and on time. */
+static int cross_at_the_smallest_tick(uint64_t time)
+{
+	const uint64_t first = time - 5 * MSEC, step = 100 * USEC;
+	int fd = ktw_open_with(CLOCK_MONOTONIC, KTW_TICK_MIN_NS);
+	struct delivery got;
+
+	if (add_series(fd, 100, first, step) || ktw_add_at(fd, 100, KTW_NEVER - 4))
+		return __LINE__;
+	got = collect_series(fd, 100, first, step);
+	if (got.missing || got.repeated || got.wrong || got.early)
+		return __LINE__;
+	return time_is_bounded() && got.worst_late > WAKE_UP ? __LINE__ : 0;
+}
+
+static int cross_in_a_time_namespace(uint64_t time)
+{
+	return or_errno(unshare(CLONE_NEWTIME)) ?:
+	       write_file("/proc/self/timens_offsets", "monotonic %" PRIu64 " 0\n",
+			  (uint64_t)((time - now_ns()) / SEC - 1)) ?:
+	       IN_CHILD(cross_at_the_smallest_tick(time));
+}
+
+/* A time namespace can start the clock at up to 146 years, which is just over 2^52 ticks. */
+TEST(smallest_tick_keeps_time_where_each_level_wraps)
+{
+	static const int bits[] = { 32, 40, 48, 52 };
+
+	REQUIRE_GUEST();
+	REQUIRE_DEVICE();
+	for (size_t i = 0; i < ARRAY_SIZE(bits); i++) {
+		uint64_t wrap = (1ULL << bits[i]) * KTW_TICK_MIN_NS;
+
+		EXPECT_EQ(0, IN_CHILD(cross_in_a_time_namespace(roundup(now_ns() + HOUR, wrap))))
+			TH_LOG("at 2^%d ticks", bits[i]);
+	}
 }
 
 FIXTURE(suspend) {
@@ -150,7 +205,7 @@ TEST_F_TIMEOUT(suspend, boottime_fires_on_resume_and_monotonic_keeps_its_remaind
 	slept = clock_ns(CLOCK_BOOTTIME) - now_ns() - slept;
 	ASSERT_GT(slept, 5 * SEC);
 
-	EXPECT_TRUE(ktw_readable(self->boottime, 1000));
+	EXPECT_TRUE(ktw_readable(self->boottime, time_is_counted() ? 1000 : PATIENCE_MS));
 	EXPECT_EQ(0, ktw_wait(self->monotonic, &record));
 	EXPECT_GE(now_ns(), deadline);
 	EXPECT_EQ(0, check_new_wheel(CLOCK_BOOTTIME));

@@ -3,12 +3,18 @@
 #ifndef KTWHEEL_TEST_DELIVERY_H
 #define KTWHEEL_TEST_DELIVERY_H
 
-#include "../device.h"
+#include "posting.h"
 
-/* A million, or what the checker kernel gets through in the same time. */
+/* Enough for several segments and levels. The long form is a million or more. */
 static inline uint32_t crowd_size(void)
 {
-	return on_checker_kernel() ? 100000 : 1000000;
+	return env_number("KTWHEEL_TEST_CROWD", on_checker_kernel() ? 40000 : 250000);
+}
+
+/* A series has cookies, except where the mapping could have set it. */
+static inline bool series_has_cookies(int fd)
+{
+	return !(ktw_status(fd, 0).setup_flags & KTW_SETUP_POSTS);
 }
 
 /* Adds timers 0 to @count - 1, due @step apart from @first. Returns 0 or the first error. */
@@ -16,7 +22,7 @@ static inline int add_series(int fd, uint32_t count, uint64_t first, uint64_t st
 {
 	struct ktw_request requests[KTW_BATCH_MAX];
 	int32_t results[KTW_BATCH_MAX];
-	bool cookies = !is_posting(fd);
+	bool cookies = series_has_cookies(fd);
 	uint32_t index = 0;
 
 	while (index < count) {
@@ -40,6 +46,41 @@ static inline int add_series(int fd, uint32_t count, uint64_t first, uint64_t st
 	return 0;
 }
 
+/* The same, but through the mapping if the wheel has one. */
+static inline int start_series(const struct mapped_wheel *wheel, uint32_t count, uint64_t first,
+			       uint64_t step)
+{
+	int err;
+
+	if (!wheel->map)
+		return add_series(wheel->fd, count, first, step);
+	err = ktw_reserve(wheel->fd, .count = count);
+	for (uint32_t index = 0; index < count && !err; index++) {
+		err = start_at(wheel, index, first + index * step);
+		if (!err && (index + 1) % (1024 * KTW_LINE_TIMERS) == 0)
+			err = ktw_kick(wheel->fd);
+	}
+	return err;
+}
+
+/*
+ * Gives the wheel work that expires nothing. The first timer in each of @lines lines is set for
+ * @tick and then postponed, so the wheel looks at every one of those lines at @tick.
+ */
+static inline int pile_up(const struct mapped_wheel *wheel, uint32_t lines, uint64_t tick)
+{
+	uint32_t end = lines * KTW_LINE_TIMERS;
+	int err = ktw_reserve(wheel->fd, .count = end + 1);
+
+	for (uint32_t index = 0; index < end && !err; index += KTW_LINE_TIMERS)
+		err = start_at(wheel, index, tick);
+	if (!err && wheel->map)
+		err = ktw_kick(wheel->fd);
+	for (uint32_t index = 0; index < end && !err; index += KTW_LINE_TIMERS)
+		err = start_at(wheel, index, tick + HOUR);
+	return err ?: now_ns() < tick ? 0 : -ETIME;
+}
+
 struct delivery {
 	uint32_t missing;
 	uint32_t repeated;
@@ -48,12 +89,12 @@ struct delivery {
 	uint64_t worst_late;
 };
 
-/* Reads what add_series() added with the same arguments, and anything readable after it. */
+/* Reads the series that was added with the same arguments, and anything readable after it. */
 static inline struct delivery collect_series(int fd, uint32_t count, uint64_t first, uint64_t step)
 {
 	struct delivery delivery = { .missing = count };
 	bool *seen = calloc(count, sizeof(*seen));
-	bool cookies = !is_posting(fd);
+	bool cookies = series_has_cookies(fd);
 	struct ktw_expiry records[256];
 
 	while (seen && ktw_readable(fd, delivery.missing ? PATIENCE_MS : 0)) {
@@ -65,7 +106,8 @@ static inline struct delivery collect_series(int fd, uint32_t count, uint64_t fi
 			uint64_t cookie = cookies ? cookie_of(record->index) : 0;
 
 			if (record->index >= count || record->cookie != cookie ||
-			    record->deadline_ns != deadline || record->count != 1) {
+			    record->deadline_ns != (cookies ? deadline : round_to_word(deadline)) ||
+			    record->count != 1) {
 				delivery.wrong++;
 				continue;
 			}
@@ -102,10 +144,29 @@ static inline uint64_t probe(int fd, uint32_t index, uint64_t end)
 	uint64_t worst = 0;
 
 	for (uint64_t due = from_now(2 * MSEC); due < end; due = from_now(2 * MSEC)) {
-		if (ktw_add_at(fd, index, due) || ktw_wait(fd, &record) != (int)index)
+		if (ktw_add(fd, .index = index, .flags = KTW_ABSOLUTE, .time_ns = due) ||
+		    ktw_wait(fd, &record) != (int)index)
 			return UINT64_MAX;
 		if (now_ns() - due > worst)
 			worst = now_ns() - due;
+	}
+	return worst;
+}
+
+/*
+ * Sleeps 200 us at a time from @start until @end, and returns the longest delay. For a real-time
+ * thread that is the longest time for which the module kept the CPU.
+ */
+static inline uint64_t longest_oversleep(uint64_t start, uint64_t end)
+{
+	uint64_t worst = 0;
+
+	for (uint64_t due = start; due < end; due = now_ns() + 200 * USEC) {
+		uint64_t late;
+
+		sleep_until(due);
+		late = now_ns() - due;
+		worst = MAX(worst, late);
 	}
 	return worst;
 }

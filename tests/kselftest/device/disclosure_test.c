@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Every byte that the device hands out is accounted for: no address, and nothing left over. */
-#include "posting.h"
 #include "wheel_fixture.h"
+
+FIXTURE_VARIANT_ADD(wheel, ioctls) {};
 
 #define FILLER		0x5a
 
@@ -11,7 +12,8 @@ TEST_F(wheel, info_is_written_in_full)
 		.clock = CLOCK_MONOTONIC,
 		.capacity = KTW_CAPACITY_DEFAULT,
 		.tick_ns = KTW_TICK_DEFAULT_NS,
-		.features = KTW_FEATURE_POSTS | KTW_FEATURE_TRIM | KTW_FEATURE_SIGNAL,
+		.features = KTW_FEATURE_POSTS | KTW_FEATURE_TRIM | KTW_FEATURE_SIGNAL |
+			    KTW_FEATURE_TARGETS | KTW_FEATURE_CLAIM,
 		.next_wake_ns = KTW_NEVER,
 	};
 
@@ -78,26 +80,6 @@ TEST_F(wheel, read_writes_its_records_and_no_more)
 	EXPECT_EQ(0, memcmp(expected, records, sizeof(records)));
 }
 
-TEST_F(wheel, new_words_are_zero_even_in_used_pages)
-{
-	const uint32_t count = 64 * CHUNK;
-	uint32_t dirty = 0;
-
-	REQUIRE_SHARED_WORD(self->fd);
-	for (int round = 0; round < 3; round++) {
-		int fd = ktw_open();
-		uint64_t *words = ktw_map(fd, count);
-
-		ASSERT_EQ(0, ktw_reserve(fd, .count = count));
-		for (uint32_t i = 0; i < count; i++)
-			dirty += words[i] != 0;
-		memset(words, FILLER, count * sizeof(*words));
-		munmap(words, count * sizeof(*words));
-		close(fd);
-	}
-	EXPECT_EQ(0, dirty);
-}
-
 /* Counts the words in @size bytes that differ from @expected, and then fills them all. */
 static uint32_t check_and_fill(void *start, size_t size, uint64_t expected)
 {
@@ -110,22 +92,25 @@ static uint32_t check_and_fill(void *start, size_t size, uint64_t expected)
 	return dirty;
 }
 
-TEST_F(wheel, posting_wheels_new_pages_hold_only_zero_and_never)
+TEST_F(wheel, new_pages_hold_only_zero_and_never)
 {
+	const size_t times = offsetof(struct ktw_header, read_collects);
 	uint32_t dirty = 0;
 
-	REQUIRE_SHARED_WORD(self->fd);
 	for (int round = 0; round < 3; round++) {
 		struct mapped_wheel wheel;
 		struct ktw_segment *segment;
 		size_t rest_of_page;
 
-		ASSERT_EQ(0, open_mapped(&wheel, KTW_SETUP_POSTS, KTW_SEGMENT_TIMERS, 0));
+		SKIP_UNLESS(open_mapped(&wheel, KTW_SETUP_POSTS, KTW_SEGMENT_TIMERS, 0) != -ENODEV,
+			    "no shared word on this kernel");
 		ASSERT_EQ(0, ktw_reserve(wheel.fd, .count = KTW_SEGMENT_TIMERS));
 		segment = segment_of(&wheel, 0);
 		rest_of_page = PAGE - offsetof(struct ktw_segment, posts) % PAGE;
-		dirty += check_and_fill(wheel.map, sizeof(uint64_t), KTW_NEVER);
-		dirty += check_and_fill(header_of(&wheel)->reserved, PAGE - sizeof(uint64_t), 0);
+		/* The next read is published by the first call that changes the wheel. */
+		ASSERT_EQ(0, ktw_kick(wheel.fd));
+		dirty += check_and_fill(wheel.map, times, KTW_NEVER);
+		dirty += check_and_fill(wheel.map + times, PAGE - times, 0);
 		dirty += check_and_fill(segment->words, sizeof(segment->words), 0);
 		dirty += check_and_fill(segment->bounds, sizeof(segment->bounds), KTW_NEVER);
 		dirty += check_and_fill(&segment->posts, rest_of_page, 0);
@@ -153,7 +138,7 @@ TEST_F(wheel, fdinfo_holds_only_small_decimal_numbers)
 		numbers++;
 	}
 	fclose(file);
-	EXPECT_LE(15, numbers);
+	EXPECT_LE(20, numbers);
 }
 
 TEST_HARNESS_MAIN

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Fails each allocation and user copy of each call in turn: no timer is lost, doubled or leaked. */
 #include "delivery.h"
-#include "posting.h"
+#include "signals.h"
 
 #define FAIL_NTH	"/proc/thread-self/fail-nth"
 /* Every call starts from a wheel with this many unread expiries. */
@@ -25,8 +25,8 @@ FIXTURE_VARIANT(injection) {
 	uint64_t setup_flags;
 };
 
-FIXTURE_VARIANT_ADD(injection, plain) { 0 };
-FIXTURE_VARIANT_ADD(injection, posting) { KTW_SETUP_POSTS };
+FIXTURE_VARIANT_ADD(injection, ioctls) { 0 };
+FIXTURE_VARIANT_ADD(injection, mapping) { KTW_SETUP_POSTS };
 
 FIXTURE_SETUP(injection)
 {
@@ -159,10 +159,13 @@ TEST_F_TIMEOUT(injection, add_that_grows_the_table, LONG_TEST_S)
 TEST_F_TIMEOUT(injection, reserve, LONG_TEST_S)
 {
 	while (next_fault(self)) {
+		int64_t memory = fdinfo(self->fd, "memory-bytes");
 		int err = WITH_FAULT(ktw_reserve(self->fd, .count = 4 * CHUNK));
 
 		EXPECT_CLEAN(err);
-		EXPECT_EQ(fdinfo(self->fd, "reserved"), live_timers());
+		EXPECT_EQ(err ? CHUNK : 4 * CHUNK, fdinfo(self->fd, "reserved"));
+		EXPECT_EQ(err ? CHUNK : 4 * CHUNK, live_timers());
+		EXPECT_TRUE(!err || memory == fdinfo(self->fd, "memory-bytes"));
 		EXPECT_EQ(0, ktw_reserve(self->fd, .count = 4 * CHUNK));
 		EXPECT_EQ(4 * CHUNK, live_timers());
 		EXPECT_UNREAD_FROM_THE_START();
@@ -174,7 +177,8 @@ TEST_F_TIMEOUT(injection, reserved_add_needs_no_memory, LONG_TEST_S)
 {
 	while (next_fault(self)) {
 		ASSERT_EQ(0, ktw_reserve(self->fd, .first = FAR_INDEX, .count = 1));
-		WITH_FAULT(ktw_add(self->fd, .index = FAR_INDEX, .time_ns = HOUR));
+		WITH_FAULT(ktw_add(self->fd, .index = FAR_INDEX, .flags = KTW_ABSOLUTE,
+				   .cookie = !self->setup_flags, .time_ns = KTW_NEVER));
 	}
 	EXPECT_EQ(0, self->enomem);
 	EXPECT_LT(0, self->efault);
@@ -206,6 +210,68 @@ TEST_F_TIMEOUT(injection, asking_for_signals, LONG_TEST_S)
 		EXPECT_UNREAD_FROM_THE_START();
 	}
 	EXPECT_LT(0, self->enomem);
+}
+
+TEST_F_TIMEOUT(injection, add_that_needs_a_side_table, LONG_TEST_S)
+{
+	while (next_fault(self)) {
+		int err = WITH_FAULT(ktw_add(self->fd, .index = UNREAD - 1, .flags = KTW_REPLACE,
+					     .cookie = 1, .time_ns = HOUR));
+
+		EXPECT_CLEAN(err);
+		EXPECT_EQ(!err, fdinfo(self->fd, "armed"));
+		expect_series(_metadata, self->fd, UNREAD - !err, PAST, 0);
+	}
+	EXPECT_EQ(!!self->setup_flags, !!self->enomem);
+}
+
+TEST_F_TIMEOUT(injection, replacing_a_target, LONG_TEST_S)
+{
+	ASSERT_EQ(0, block_signals());
+	while (next_fault(self)) {
+		int err;
+
+		ASSERT_EQ(0, ktw_target(self->fd, .first = UNREAD, .count = 1, .signo = SIGUSR1));
+		err = WITH_FAULT(ktw_target(self->fd, .first = UNREAD, .count = 1,
+					    .signo = SIGUSR2));
+		EXPECT_CLEAN(err);
+		EXPECT_EQ(1, fdinfo(self->fd, "targets"));
+		ASSERT_EQ(0, ktw_add_at(self->fd, UNREAD, PAST));
+		EXPECT_EQ(err ? SIGUSR1 : SIGUSR2, take_signal(NULL, 0));
+	}
+	EXPECT_LT(0, self->enomem);
+	EXPECT_LT(0, self->efault);
+}
+
+TEST_F_TIMEOUT(injection, sending_a_queued_signal, LONG_TEST_S)
+{
+	ASSERT_EQ(0, block_signals());
+	while (next_fault(self)) {
+		int err;
+
+		ASSERT_EQ(0, ktw_target(self->fd, .first = UNREAD, .count = 1, .signo = SIGRTMIN));
+		err = WITH_FAULT(ktw_add(self->fd, .index = UNREAD, .flags = KTW_ABSOLUTE));
+		EXPECT_CLEAN(err);
+		EXPECT_EQ(err ? -EAGAIN : SIGRTMIN, take_signal(NULL, err ? 0 : PATIENCE_MS));
+	}
+	EXPECT_LT(TRIES, self->tries);
+}
+
+TEST_F_TIMEOUT(injection, claim, LONG_TEST_S)
+{
+	while (next_fault(self)) {
+		struct ktw_lease leases[UNREAD];
+		int got = WITH_FAULT(ktw_claim(self->fd, leases, UNREAD, HOUR, 0)), wrong = 0;
+
+		EXPECT_CLEAN(got);
+		got = MAX(got, 0);
+		for (int i = 0; i < got; i++)
+			wrong += leases[i].index != (uint32_t)i;
+		EXPECT_EQ(0, wrong);
+		EXPECT_EQ(got, fdinfo(self->fd, "armed"));
+		EXPECT_EQ(UNREAD - got, fdinfo(self->fd, "unread"));
+	}
+	EXPECT_LT(0, self->efault);
 }
 
 TEST_F_TIMEOUT(injection, cancel, LONG_TEST_S)
@@ -303,10 +369,9 @@ TEST_F_TIMEOUT(injection, read_into_a_partly_unmapped_buffer, LONG_TEST_S)
 }
 
 /* Returns the state of timer 0, as a new mapping shows it. */
-static int map_and_look(int fd, bool posting)
+static int map_and_look(int fd)
 {
-	off_t offset = posting ? KTW_SEGMENT_OFFSET(0) : 0;
-	uint64_t *words = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, fd, offset);
+	uint64_t *words = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, fd, KTW_SEGMENT_OFFSET(0));
 	int state;
 
 	if (words == MAP_FAILED)
@@ -318,8 +383,9 @@ static int map_and_look(int fd, bool posting)
 
 TEST_F_TIMEOUT(injection, map_and_touch, LONG_TEST_S)
 {
+	self->setup_flags = variant->setup_flags ?: KTW_SETUP_POSTS | KTW_SETUP_ARRAY;
 	while (next_fault(self)) {
-		int state = WITH_FAULT(map_and_look(self->fd, self->setup_flags));
+		int state = WITH_FAULT(map_and_look(self->fd));
 
 		EXPECT_TRUE(state == KTW_STATE_HELD || state == -ENOMEM);
 		EXPECT_UNREAD_FROM_THE_START();

@@ -1,15 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * The wheel hands a backlog to its owner, so a timer is on time even if the worker cannot run.
- * Each test piles up deadlines that were pushed back, and waits for one timer behind them.
+ * The wheel hands a backlog to its owner, so a timer is on time even if the interrupt has no
+ * budget. Each test piles up deadlines that were postponed, and waits for one timer behind them.
  */
 #include <sys/epoll.h>
 #include <sys/select.h>
 
-#include "cgroup.h"
 #include "delivery.h"
-#include "posting.h"
 #include "ring.h"
+#include "spin.h"
+#include "users.h"
+
+/* The lines that are piled up, and the index of the timer behind them. */
+#define LINES		(on_checker_kernel() ? 2000U : 12500U)
+#define AWAITED		(LINES * KTW_LINE_TIMERS)
 
 enum way {
 	BY_POLL,
@@ -34,15 +38,14 @@ FIXTURE_VARIANT(owner) {
 	uint64_t flags;
 };
 
-FIXTURE_VARIANT_ADD(owner, poll) { BY_POLL };
-FIXTURE_VARIANT_ADD(owner, select) { BY_SELECT };
-FIXTURE_VARIANT_ADD(owner, epoll_level) { BY_EPOLL_LEVEL };
-FIXTURE_VARIANT_ADD(owner, epoll_edge) { BY_EPOLL_EDGE };
-FIXTURE_VARIANT_ADD(owner, read) { BY_READ };
-FIXTURE_VARIANT_ADD(owner, io_uring_poll) { BY_RING_POLL };
-FIXTURE_VARIANT_ADD(owner, io_uring_read) { BY_RING_READ };
-FIXTURE_VARIANT_ADD(owner, posting_epoll_edge) { BY_EPOLL_EDGE, KTW_SETUP_POSTS };
-FIXTURE_VARIANT_ADD(owner, posting_read) { BY_READ, KTW_SETUP_POSTS };
+FIXTURE_VARIANT_ADD(owner, poll) { BY_POLL, KTW_SETUP_POSTS };
+FIXTURE_VARIANT_ADD(owner, select) { BY_SELECT, KTW_SETUP_POSTS };
+FIXTURE_VARIANT_ADD(owner, epoll_level) { BY_EPOLL_LEVEL, KTW_SETUP_POSTS };
+FIXTURE_VARIANT_ADD(owner, epoll_edge) { BY_EPOLL_EDGE, KTW_SETUP_POSTS };
+FIXTURE_VARIANT_ADD(owner, read) { BY_READ, KTW_SETUP_POSTS };
+FIXTURE_VARIANT_ADD(owner, io_uring_poll) { BY_RING_POLL, KTW_SETUP_POSTS };
+FIXTURE_VARIANT_ADD(owner, io_uring_read) { BY_RING_READ, KTW_SETUP_POSTS };
+FIXTURE_VARIANT_ADD(owner, ioctls_epoll_edge) { BY_EPOLL_EDGE };
 
 typedef FIXTURE_DATA(owner) owner_t;
 
@@ -52,7 +55,7 @@ static void open_owner(struct __test_metadata *_metadata, owner_t *self, enum wa
 	struct epoll_event event = { .events = EPOLLIN };
 
 	self->way = way;
-	ASSERT_EQ(0, open_mapped(&self->wheel, flags, 4 * KTW_SEGMENT_TIMERS, 0));
+	ASSERT_EQ(0, open_mapped(&self->wheel, flags, 0, 0));
 	ASSERT_EQ(0, fcntl(self->wheel.fd, F_SETFL, 0));
 	if (way == BY_EPOLL_LEVEL || way == BY_EPOLL_EDGE) {
 		event.events |= way == BY_EPOLL_EDGE ? EPOLLET : 0;
@@ -67,6 +70,8 @@ FIXTURE_SETUP(owner)
 {
 	REQUIRE_GUEST();
 	REQUIRE_DEVICE();
+	REQUIRE_TIME_TO_PREPARE();
+	ASSERT_EQ(0, write_file(PERCENT, "1"));
 	open_owner(_metadata, self, variant->way, variant->flags);
 }
 
@@ -86,7 +91,7 @@ static void set_timer_thread_priority(int priority)
 FIXTURE_TEARDOWN(owner)
 {
 	set_timer_thread_priority(1);
-	remove_cgroup();
+	restore_access_and_budget();
 }
 
 /* One wait. The result is positive if the wheel ended it. */
@@ -120,24 +125,8 @@ static int wait_once(owner_t *self, int timeout_ms)
 	}
 }
 
-/* Files @count timers for @tick and pushes them back. Timer @count is due at @due. */
-static int pile_up(owner_t *self, uint32_t count, uint64_t tick, uint64_t due)
-{
-	int fd = self->wheel.fd, err = add_series(fd, count, tick, 0);
-
-	if (!err && push_back(&self->wheel, count, tick + HOUR) != count)
-		return -ETIME;
-	return err ?: ktw_add(fd, .index = count, .flags = KTW_ABSOLUTE, .time_ns = due);
-}
-
-static uint64_t on_a_tick(uint64_t time)
-{
-	return time - time % KTW_TICK_DEFAULT_NS;
-}
-
-/* Call it as the wait returns, which must be for timer @index and not for a deadline that moved. */
-static void expect_expiry(struct __test_metadata *_metadata, owner_t *self, uint32_t index,
-			 uint64_t deadline, uint64_t latest)
+/* Call it as the wait returns, which must be for AWAITED and not for a deadline that moved. */
+static void expect_expiry(struct __test_metadata *_metadata, owner_t *self, uint64_t deadline)
 {
 	uint64_t now = now_ns();
 
@@ -146,56 +135,41 @@ static void expect_expiry(struct __test_metadata *_metadata, owner_t *self, uint
 		ASSERT_EQ(1, fdinfo(self->wheel.fd, "unread"));
 		ASSERT_EQ(1, ktw_read(self->wheel.fd, &self->record, 1));
 	}
-	EXPECT_EQ(index, self->record.index);
+	EXPECT_EQ(AWAITED, self->record.index);
 	TH_LOG("late by %" PRIu64 " us", (now - deadline) / 1000);
 	if (time_is_bounded())
-		EXPECT_GT(latest, now - deadline);
+		EXPECT_GT(3 * MSEC, now - deadline);
 }
 
-static int spin_between(uint64_t start, uint64_t end)
-{
-	sleep_until(start);
-	while (now_ns() < end)
-		;
-	return 0;
-}
-
+/* The spinner is another user's, so the interrupts that land on it are charged. */
 TEST_F(owner, is_on_time_above_a_real_time_spinner)
 {
-	/* A posting wheel moves a whole line at a time. */
-	const uint32_t count = self->wheel.posting ? 5000 * KTW_LINE_TIMERS : 5000;
-	uint64_t tick = on_a_tick(after_adding(count)), due = tick + 2 * MSEC;
+	uint64_t tick = after_preparing(), due = tick + 2 * MSEC;
 	pid_t spinner;
 
 	set_timer_thread_priority(60);
-	ASSERT_EQ(0, pile_up(self, count, tick, due));
-	ASSERT_EQ(0, run_on_cpu(0));
+	ASSERT_EQ(0, pile_up(&self->wheel, LINES, tick) ?: start_at(&self->wheel, AWAITED, due));
 	ASSERT_EQ(0, become_real_time(50));
-	spinner = START_CHILD(become_real_time(10) ?: spin_between(tick - MSEC, tick + 200 * MSEC));
+	spinner = START_CHILD(become_real_time(10) ?: become_user(OTHER_USER) ?:
+			      spin_between(tick - MSEC, tick + 200 * MSEC));
 
 	EXPECT_LT(0, wait_once(self, -1));
-	expect_expiry(_metadata, self, count, due, 3 * MSEC);
+	expect_expiry(_metadata, self, due);
 	kill(spinner, SIGKILL);
-	EXPECT_TRUE(!time_is_bounded() || child_result(spinner) == -SIGKILL);
-	EXPECT_TRUE(!time_is_bounded() || fdinfo(self->wheel.fd, "handovers") > 0);
+	EXPECT_EQ(-SIGKILL, child_result(spinner));
+	EXPECT_LT(0, fdinfo(self->wheel.fd, "handovers"));
 }
 
 TEST_F(owner, is_on_time_if_it_polls_and_never_sleeps)
 {
-	const uint32_t count = time_is_bounded() ? 100000 : 5000;
-	uint64_t tick = on_a_tick(after_adding(count)), due = tick + 2 * MSEC;
+	uint64_t tick = after_preparing(), due = tick + 2 * MSEC;
 
-	ASSERT_EQ(0, pile_up(self, count, tick, due));
+	ASSERT_EQ(0, pile_up(&self->wheel, LINES, tick) ?: start_at(&self->wheel, AWAITED, due));
 	ASSERT_EQ(0, fcntl(self->wheel.fd, F_SETFL, self->way == BY_READ ? O_NONBLOCK : 0));
-	/* The weight leaves the worker a hundredth of the CPU. */
-	if (time_is_bounded()) {
-		ASSERT_EQ(0, join_new_cgroup("cpu"));
-		ASSERT_EQ(0, write_file(CGROUP "cpu.weight", "10000"));
-	}
-	sleep_until(tick - MSEC);
+	sleep_until(tick - 100 * USEC);
 	while (wait_once(self, 0) <= 0)
-		ASSERT_GT(due + PATIENCE_MS * MSEC, now_ns());
-	expect_expiry(_metadata, self, count, due, 6 * MSEC);
+		ASSERT_GT(due + SEC, now_ns());
+	expect_expiry(_metadata, self, due);
 }
 
 /* A loop's other timers rely on the timeout of its wait. */
@@ -206,13 +180,12 @@ TEST(a_backlog_does_not_hold_up_the_timeout_of_a_wait)
 	REQUIRE_COUNTED_TIME();
 	ASSERT_EQ(0, become_real_time(1));
 	for (enum way way = BY_POLL; way <= BY_EPOLL_EDGE; way++) {
-		uint64_t tick = on_a_tick(after_preparing()), took;
+		uint64_t tick = after_preparing(), took;
 		owner_t owner = {};
 
-		open_owner(_metadata, &owner, way, 0);
-		ASSERT_EQ(0, pile_up(&owner, 4 * KTW_SEGMENT_TIMERS - 1, tick, tick + HOUR));
-		sleep_until(tick - MSEC);
-		spin_between(0, tick + 100 * USEC);
+		open_owner(_metadata, &owner, way, KTW_SETUP_POSTS);
+		ASSERT_EQ(0, pile_up(&owner.wheel, 40000, tick));
+		spin_between(tick - MSEC, tick + 100 * USEC);
 		took = now_ns();
 		EXPECT_EQ(0, wait_once(&owner, 1));
 		took = now_ns() - took;

@@ -100,11 +100,45 @@ TEST(struct_status)
 	EXPECT_MEMBER(ktw_status, reserved, 48, 48);
 }
 
+TEST(struct_target)
+{
+	EXPECT_STRUCT(ktw_target, 48);
+	EXPECT_MEMBER(ktw_target, first, 0, 4);
+	EXPECT_MEMBER(ktw_target, count, 4, 4);
+	EXPECT_MEMBER(ktw_target, signo, 8, 4);
+	EXPECT_MEMBER(ktw_target, pid, 12, 4);
+	EXPECT_MEMBER(ktw_target, flags, 16, 4);
+	EXPECT_MEMBER(ktw_target, pad, 20, 4);
+	EXPECT_MEMBER(ktw_target, tag, 24, 8);
+	EXPECT_MEMBER(ktw_target, reserved, 32, 16);
+}
+
+TEST(struct_lease)
+{
+	EXPECT_STRUCT(ktw_lease, 16);
+	EXPECT_MEMBER(ktw_lease, index, 0, 4);
+	EXPECT_MEMBER(ktw_lease, reserved, 4, 4);
+	EXPECT_MEMBER(ktw_lease, ticket, 8, 8);
+}
+
+TEST(struct_claim)
+{
+	EXPECT_STRUCT(ktw_claim, 48);
+	EXPECT_MEMBER(ktw_claim, leases, 0, 8);
+	EXPECT_MEMBER(ktw_claim, count, 8, 4);
+	EXPECT_MEMBER(ktw_claim, flags, 12, 4);
+	EXPECT_MEMBER(ktw_claim, hold_ns, 16, 8);
+	EXPECT_MEMBER(ktw_claim, until_ns, 24, 8);
+	EXPECT_MEMBER(ktw_claim, reserved, 32, 16);
+}
+
 TEST(struct_header)
 {
 	EXPECT_STRUCT(ktw_header, 320);
 	EXPECT_MEMBER(ktw_header, next_look_ns, 0, 8);
-	EXPECT_MEMBER(ktw_header, reserved, 8, 56);
+	EXPECT_MEMBER(ktw_header, next_read_ns, 8, 8);
+	EXPECT_MEMBER(ktw_header, read_collects, 16, 8);
+	EXPECT_MEMBER(ktw_header, reserved, 24, 40);
 	EXPECT_MEMBER(ktw_header, posted_segments, 64, 256);
 }
 
@@ -144,11 +178,13 @@ TEST(ioctl_numbers)
 	EXPECT_EQ(0x4010be08, KTW_IOC_TRIM);
 	EXPECT_EQ(0xc060be09, KTW_IOC_STATUS);
 	EXPECT_EQ(0x0000be0a, KTW_IOC_KICK);
+	EXPECT_EQ(0x4030be0b, KTW_IOC_TARGET);
+	EXPECT_EQ(0x4030be0c, KTW_IOC_CLAIM);
 }
 
 TEST(limits)
 {
-	EXPECT_EQ(100000, KTW_TICK_MIN_NS);
+	EXPECT_EQ(1000, KTW_TICK_MIN_NS);
 	EXPECT_EQ(1000000, KTW_TICK_DEFAULT_NS);
 	EXPECT_EQ(1000000000, KTW_TICK_MAX_NS);
 	EXPECT_EQ(16777216, KTW_CAPACITY_DEFAULT);
@@ -161,7 +197,6 @@ TEST(shared_word)
 {
 	EXPECT_EQ(3, KTW_WORD_STATE);
 	EXPECT_EQ(0x7ffffffffffffffc, KTW_WORD_DEADLINE);
-	EXPECT_EQ(0x8000000000000000, KTW_WORD_MOVED);
 	EXPECT_EQ(0, KTW_STATE_IDLE);
 	EXPECT_EQ(1, KTW_STATE_ARMED);
 	EXPECT_EQ(2, KTW_STATE_STOPPED);
@@ -181,11 +216,15 @@ TEST(operations_and_flags)
 	EXPECT_EQ(1, KTW_SETUP_POSTS);
 	EXPECT_EQ(2, KTW_SETUP_ARRAY);
 	EXPECT_EQ(4, KTW_SETUP_INDEXES);
+	EXPECT_EQ(8, KTW_SETUP_NO_QUEUE);
+	EXPECT_EQ(1, KTW_TARGET_THREAD);
 	EXPECT_EQ(1, KTW_STATUS_PENDING);
 	EXPECT_EQ(1, KTW_FEATURE_SHARED_WORD);
 	EXPECT_EQ(2, KTW_FEATURE_POSTS);
 	EXPECT_EQ(4, KTW_FEATURE_TRIM);
 	EXPECT_EQ(8, KTW_FEATURE_SIGNAL);
+	EXPECT_EQ(16, KTW_FEATURE_TARGETS);
+	EXPECT_EQ(32, KTW_FEATURE_CLAIM);
 }
 
 TEST(device_name)

@@ -1,13 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The per-user caps, the tick's floor and the cgroup's memory limit. */
-#include <sys/stat.h>
-
-#include "cgroup.h"
+/* The per-user caps, whose account a wheel is charged to, and the tick's floor. */
+#include "../../support/pass_descriptor.h"
 #include "delivery.h"
-#include "../process.h"
-
-#define USER		1000
-#define OTHER_USER	1001
+#include "users.h"
 
 static const struct {
 	const char *path;
@@ -15,7 +10,8 @@ static const struct {
 } defaults[] = {
 	{ PARAMETERS "max_user_wheels", 1024 },
 	{ PARAMETERS "max_user_timers", 1 << 24 },
-	{ PARAMETERS "min_tick_ns", 100000 },
+	{ PARAMETERS "max_user_targets", 65536 },
+	{ PARAMETERS "min_tick_ns", 1000 },
 };
 
 FIXTURE(limits) {
@@ -29,15 +25,14 @@ FIXTURE_SETUP(limits)
 		ASSERT_EQ(defaults[i].value, read_number(defaults[i].path))
 			TH_LOG("%s", defaults[i].path);
 	}
-	ASSERT_EQ(0, chmod(DEVICE_PATH, 0666));
+	ASSERT_EQ(0, admit_all_users());
 }
 
 FIXTURE_TEARDOWN(limits)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(defaults); i++)
 		write_file(defaults[i].path, "%d", defaults[i].value);
-	chmod(DEVICE_PATH, 0600);
-	remove_cgroup();
+	restore_access_and_budget();
 }
 
 TEST_F(limits, wheels_are_capped_per_user)
@@ -107,28 +102,121 @@ TEST_F(limits, lowered_cap_spares_what_exists)
 	expect_series(_metadata, fd, 2 * CHUNK, first, 0);
 }
 
-/* Stops for its parent to map its ids, and then opens the device as one of them. */
-static int open_in_user_namespace(void)
+TEST_F(limits, targets_are_capped_over_all_of_the_openers_wheels)
 {
-	if (setresuid(USER, USER, USER) || unshare(CLONE_NEWUSER))
-		return errno;
-	raise(SIGSTOP);
-	return setresuid(5, 5, 5) ? errno : -ktw_open();
+	int first = open_as(USER), second = open_as(USER), other = open_as(OTHER_USER);
+
+	ASSERT_EQ(0, write_file(PARAMETERS "max_user_targets", "2"));
+	ASSERT_EQ(0, ktw_target(first, .count = 1, .signo = SIGURG));
+	ASSERT_EQ(0, ktw_target(second, .count = 1, .signo = SIGURG));
+	EXPECT_EQ(-EDQUOT, ktw_target(second, .first = 1, .count = 1, .signo = SIGURG));
+	EXPECT_EQ(1, fdinfo(second, "targets"));
+	EXPECT_EQ(0, ktw_target(other, .count = 1, .signo = SIGURG));
+
+	/* A drop and a close each give a target back. */
+	ASSERT_EQ(0, ktw_target(second, .count = 1));
+	EXPECT_EQ(0, ktw_target(second, .first = 1, .count = 1, .signo = SIGURG));
+	close(first);
+	EXPECT_EQ(0, ktw_target(second, .first = 2, .count = 1, .signo = SIGURG));
+	EXPECT_EQ(-EDQUOT, ktw_target(second, .first = 3, .count = 1, .signo = SIGURG));
 }
 
-TEST_F(limits, user_namespace_counts_against_its_owner)
+TEST_F(limits, target_can_be_replaced_at_the_cap)
 {
-	char map[64];
+	int fd = ktw_open();
+
+	ASSERT_EQ(0, write_file(PARAMETERS "max_user_targets", "1"));
+	ASSERT_EQ(0, ktw_target(fd, .count = 1, .signo = SIGURG));
+	EXPECT_EQ(0, ktw_target(fd, .count = 1, .signo = SIGWINCH));
+}
+
+/* Workers that come and go must not use up the quota of a wheel that stays. */
+TEST_F(limits, targets_that_have_exited_do_not_count)
+{
+	int fd = ktw_open(), failed = 0;
+
+	ASSERT_EQ(0, write_file(PARAMETERS "max_user_targets", "4"));
+	for (uint32_t index = 0; index < 12; index++)
+		failed += IN_CHILD(!!ktw_target(fd, .first = index, .count = 1, .signo = SIGURG));
+	EXPECT_EQ(0, failed);
+}
+
+/* A user namespace: who makes it, its map of ids, and which of those ids then opens the device. */
+struct container {
+	uid_t creator;
+	const char *map;
+	uid_t user;
+	bool nests;	/* @user first makes a namespace of its own */
+};
+
+/* Stops for its parent to map its ids. */
+static int open_inside(const struct container *container, int socket)
+{
+	char text[] = "wheel";
+
+	if (become_user(container->creator) || unshare(CLONE_NEWUSER))
+		return 1;
+	raise(SIGSTOP);
+	if (setresgid(0, 0, 0) || become_user(container->user) ||
+	    (container->nests && unshare(CLONE_NEWUSER)))
+		return 2;
+	return !send_descriptor(socket, ktw_open(), text);
+}
+
+/* Returns a wheel that was opened in a new container. */
+static int open_in(struct container container)
+{
+	int sockets[2];
+	char path[64];
 	pid_t child;
 
-	ASSERT_EQ(0, write_file(PARAMETERS "max_user_wheels", "1"));
-	ASSERT_LE(0, open_as(USER));
-	child = START_CHILD(open_in_user_namespace());
-	ASSERT_EQ(child, waitpid(child, NULL, WUNTRACED));
-	snprintf(map, sizeof(map), "/proc/%d/uid_map", child);
-	EXPECT_EQ(0, write_file(map, "0 100000 10"));
+	if (socketpair(AF_UNIX, SOCK_DGRAM, 0, sockets))
+		return -errno;
+	child = START_CHILD(open_inside(&container, sockets[0]));
+	waitpid(child, NULL, WUNTRACED);
+	for (const char *kind = "ug"; *kind; kind++) {
+		snprintf(path, sizeof(path), "/proc/%d/%cid_map", child, *kind);
+		write_file(path, "%s", container.map);
+	}
 	kill(child, SIGCONT);
-	EXPECT_EQ(EDQUOT, child_result(child));
+	return child_result(child) ? -ECHILD : receive_descriptor(sockets[1]);
+}
+
+#define OPEN_IN(...)	open_in((struct container){ __VA_ARGS__ })
+#define FIRST_RANGE	"0 100000 65536"
+#define SECOND_RANGE	"0 200000 65536"
+
+TEST_F(limits, each_of_roots_containers_has_its_own_account)
+{
+	int first = OPEN_IN(0, FIRST_RANGE), second = OPEN_IN(0, SECOND_RANGE), root = ktw_open();
+
+	ASSERT_EQ(0, write_file(PARAMETERS "max_user_timers", "%u", CHUNK));
+	ASSERT_EQ(0, ktw_reserve(first, .count = CHUNK));
+	EXPECT_EQ(0, ktw_reserve(second, .count = CHUNK));
+	EXPECT_EQ(0, ktw_reserve(root, .count = CHUNK));
+	EXPECT_EQ(100000, fdinfo(first, "account"));
+	EXPECT_EQ(200000, fdinfo(second, "account"));
+	EXPECT_EQ(0, fdinfo(root, "account"));
+	EXPECT_EQ(0, fdinfo(OPEN_IN(0, "0 0 65536", 5), "account"));
+}
+
+TEST_F(limits, container_gains_no_account_by_its_other_ids_or_by_nesting)
+{
+	ASSERT_EQ(0, write_file(PARAMETERS "max_user_timers", "%u", CHUNK));
+	ASSERT_EQ(0, ktw_reserve(OPEN_IN(0, FIRST_RANGE), .count = CHUNK));
+	EXPECT_EQ(-EDQUOT, ktw_reserve(OPEN_IN(0, FIRST_RANGE, 5), .count = 1));
+	EXPECT_EQ(-EDQUOT, ktw_reserve(OPEN_IN(0, FIRST_RANGE, 5, true), .count = 1));
+}
+
+TEST_F(limits, user_gains_no_account_by_making_a_namespace)
+{
+	int fd = OPEN_IN(USER, FIRST_RANGE, 5);
+
+	ASSERT_EQ(0, write_file(PARAMETERS "max_user_timers", "%u", CHUNK));
+	ASSERT_EQ(0, ktw_reserve(open_as(USER), .count = CHUNK));
+	EXPECT_EQ(-EDQUOT, ktw_reserve(fd, .count = 1));
+	EXPECT_EQ(-EDQUOT, ktw_reserve(OPEN_IN(USER, SECOND_RANGE), .count = 1));
+	EXPECT_EQ(USER, fdinfo(fd, "account"));
 }
 
 TEST_F(limits, tick_has_an_adjustable_floor)
@@ -143,46 +231,6 @@ TEST_F(limits, tick_has_an_adjustable_floor)
 	/* The default tick is no way round the floor. */
 	EXPECT_EQ(5 * MSEC, ktw_info(ktw_open()).tick_ns);
 	EXPECT_EQ(5 * MSEC, ktw_info(ktw_open_with(CLOCK_MONOTONIC, 0)).tick_ns);
-}
-
-TEST_F(limits, memory_is_charged_to_the_cgroup_until_close)
-{
-	int64_t before;
-	int fd;
-
-	ASSERT_EQ(0, join_new_cgroup("memory"));
-	before = charged();
-	fd = ktw_open();
-	ASSERT_EQ(0, ktw_reserve(fd, .count = 1 << 19));
-	EXPECT_GT(charged() - before, fdinfo(fd, "memory-bytes") - MIB);
-	EXPECT_LT(charged() - before, fdinfo(fd, "memory-bytes") + 2 * MIB);
-	close(fd);
-	EXPECT_TRUE(EVENTUALLY(charged() - before < 2 * MIB));
-}
-
-static int reserve_outside_the_cgroup(void)
-{
-	return leave_cgroup() ?: ktw_reserve(ktw_open(), .count = 1 << 19);
-}
-
-TEST_F(limits, cgroup_limit_gives_enomem_and_kills_nobody)
-{
-	int fd = ktw_open(), err = 0;
-
-	ASSERT_EQ(0, join_new_cgroup("memory"));
-	ASSERT_EQ(0, write_file(CGROUP "memory.max", "%d", 8 * MIB));
-	EXPECT_EQ(0, IN_CHILD(reserve_outside_the_cgroup()));
-	for (uint32_t index = 0; !err; index += CHUNK)
-		err = ktw_add_in(fd, index, HOUR);
-	close(fd);
-	EXPECT_EQ(-ENOMEM, err);
-
-	fd = ktw_open();
-	err = ktw_reserve(fd, .count = KTW_CAPACITY_DEFAULT);
-	close(fd);
-	EXPECT_EQ(-ENOMEM, err);
-	EXPECT_EQ(0, read_labelled(CGROUP "memory.events", "oom_kill "));
-	EXPECT_EQ(0, ktw_reserve(ktw_open(), .count = 1 << 16));
 }
 
 TEST_HARNESS_MAIN

@@ -2,8 +2,9 @@
 /* What an operator sees: fdinfo, the module's live counts and the tracepoints. */
 #include <sys/stat.h>
 
-#include "../process.h"
 #include "wheel_fixture.h"
+
+FIXTURE_VARIANT_ADD(wheel, ioctls) {};
 
 #define INSTANCE	"/sys/kernel/tracing/instances/ktwheel_test/"
 
@@ -39,7 +40,8 @@ TEST_F(wheel, fdinfo_follows_the_timers)
 {
 	static const char *const zero_at_first[] = {
 		"reserved", "armed", "unread", "fired", "refiled", "cascaded", "interrupts",
-		"worst-late-ns", "pending", "handovers", "cpu-us",
+		"worst-late-ns", "pending", "handovers", "cpu-us", "oldest-unread-ns",
+		"worst-read-ns", "held-back-ns", "targets",
 	};
 	uint64_t start = now_ns();
 	struct ktw_expiry record;
@@ -62,6 +64,27 @@ TEST_F(wheel, fdinfo_follows_the_timers)
 	EXPECT_LE(1, fdinfo(self->fd, "interrupts"));
 	EXPECT_LT(0, fdinfo(self->fd, "worst-late-ns"));
 	EXPECT_GE(now_ns() - start, fdinfo(self->fd, "worst-late-ns"));
+}
+
+TEST_F(wheel, fdinfo_shows_a_slow_reader)
+{
+	uint64_t deadline = from_now(MSEC);
+	struct ktw_expiry record;
+
+	ASSERT_EQ(0, ktw_add_at(self->fd, 0, deadline));
+	ASSERT_EQ(0, ktw_add_at(self->fd, 1, deadline + 30 * MSEC));
+	sleep_until(deadline + 50 * MSEC);
+	ASSERT_TRUE(EVENTUALLY(fdinfo(self->fd, "unread") == 2));
+	EXPECT_LE(50 * MSEC, fdinfo(self->fd, "oldest-unread-ns"));
+	EXPECT_EQ(0, fdinfo(self->fd, "worst-read-ns"));
+
+	ASSERT_EQ(0, ktw_wait(self->fd, &record));
+	EXPECT_LE(20 * MSEC, fdinfo(self->fd, "oldest-unread-ns"));
+	EXPECT_TRUE(!time_is_bounded() || fdinfo(self->fd, "oldest-unread-ns") < 25 * (int)MSEC);
+	ASSERT_EQ(1, ktw_wait(self->fd, &record));
+	EXPECT_EQ(0, fdinfo(self->fd, "oldest-unread-ns"));
+	EXPECT_LE(50 * MSEC, fdinfo(self->fd, "worst-read-ns"));
+	EXPECT_GE(now_ns() - deadline, fdinfo(self->fd, "worst-read-ns"));
 }
 
 TEST_F(wheel, memory_grows_with_the_indexes)
@@ -92,13 +115,16 @@ TEST_F(wheel, module_counts_live_wheels_and_timers)
 }
 
 FIXTURE(tracing) {
+	struct mapped_wheel wheel;
 	int fd;
 };
 
 FIXTURE_SETUP(tracing)
 {
 	REQUIRE_GUEST();
-	self->fd = ktw_open();
+	REQUIRE_TIME_TO_PREPARE();
+	ASSERT_EQ(0, open_mapped(&self->wheel, KTW_SETUP_POSTS, 0, 0));
+	self->fd = self->wheel.fd;
 	ASSERT_EQ(0, mkdir(INSTANCE, 0700));
 	ASSERT_EQ(0, write_file(INSTANCE "events/ktwheel/enable", "1"));
 }
@@ -106,7 +132,7 @@ FIXTURE_SETUP(tracing)
 FIXTURE_TEARDOWN(tracing)
 {
 	rmdir(INSTANCE);
-	close(self->fd);
+	close_mapped(&self->wheel);
 }
 
 static bool traced(int fd, const char *event, uint32_t index, uint64_t deadline)
@@ -121,11 +147,11 @@ static bool traced(int fd, const char *event, uint32_t index, uint64_t deadline)
 
 TEST_F(tracing, each_event_names_its_wheel_timer_and_deadline)
 {
-	uint64_t soon = from_now(on_checker_kernel() ? 2 * SEC : 500 * MSEC), far = soon + HOUR;
+	uint64_t soon = after_preparing(), far = soon + HOUR;
 
-	REQUIRE_SHARED_WORD(self->fd);
-	ASSERT_EQ(0, ktw_add_at(self->fd, 1, soon));
-	ASSERT_TRUE(word_change(ktw_map(self->fd, 2) + 1, far, KTW_STATE_ARMED));
+	/* A refile names the first index of its line. */
+	ASSERT_EQ(0, ktw_add_at(self->fd, 8, soon));
+	ASSERT_EQ(0, start_at(&self->wheel, 8, far));
 	ASSERT_EQ(0, ktw_add_at(self->fd, 2, far));
 	ASSERT_EQ(0, ktw_refresh(self->fd, .index = 2, .flags = KTW_ABSOLUTE, .time_ns = soon));
 	ASSERT_EQ(0, ktw_add_at(self->fd, 3, far));
@@ -133,13 +159,13 @@ TEST_F(tracing, each_event_names_its_wheel_timer_and_deadline)
 	ASSERT_EQ(0, ktw_cancel(self->fd, .index = 3));
 	ASSERT_TRUE(ktw_readable(self->fd, PATIENCE_MS));
 
-	EXPECT_TRUE(traced(self->fd, "add", 1, soon));
-	EXPECT_TRUE(traced(self->fd, "refile", 1, far));
+	EXPECT_TRUE(traced(self->fd, "add", 8, soon));
+	EXPECT_TRUE(traced(self->fd, "refile", 8, far));
 	EXPECT_TRUE(traced(self->fd, "refresh", 2, soon));
 	EXPECT_TRUE(traced(self->fd, "expire", 2, soon));
 	EXPECT_TRUE(traced(self->fd, "cancel", 3, far));
 	EXPECT_FALSE(traced(self->fd, "add", 3, soon));
-	EXPECT_FALSE(traced(self->fd, "expire", 1, soon));
+	EXPECT_FALSE(traced(self->fd, "expire", 8, soon));
 }
 
 TEST_HARNESS_MAIN

@@ -1,19 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Expiries are read in tick order. A past deadline has the tick in which it was set. */
-#include <sys/param.h>
-
 #include "delivery.h"
-#include "mapped_fixture.h"
+#include "spin.h"
+#include "wheel_fixture.h"
 
-FIXTURE_VARIANT_ADD(mapped, plain) { 0 };
-FIXTURE_VARIANT_ADD(mapped, posting) { KTW_SETUP_POSTS };
+FIXTURE_VARIANT_ADD(wheel, ioctls) {};
+FIXTURE_VARIANT_ADD(wheel, mapping) { KTW_SETUP_POSTS };
 
 static uint64_t tick_of(uint64_t time)
 {
 	return howmany(time, KTW_TICK_DEFAULT_NS);
 }
 
-TEST_F(mapped, random_deadlines_are_read_in_tick_order)
+TEST_F(wheel, random_deadlines_are_read_in_tick_order)
 {
 	unsigned short seed[3] = { env_number("KTWHEEL_TEST_SEED", 1) };
 	uint64_t first = from_now(20 * MSEC), earliest[3000], latest[3000], reached = 0;
@@ -36,7 +35,7 @@ TEST_F(mapped, random_deadlines_are_read_in_tick_order)
 	}
 }
 
-TEST_F(mapped, past_deadline_comes_between_earlier_and_later_ticks)
+TEST_F(wheel, past_deadline_comes_between_earlier_and_later_ticks)
 {
 	uint64_t deadline = from_now(2 * MSEC);
 	struct ktw_expiry record;
@@ -50,22 +49,19 @@ TEST_F(mapped, past_deadline_comes_between_earlier_and_later_ticks)
 		EXPECT_EQ(index, ktw_wait(self->fd, &record));
 }
 
-TEST_F(mapped, past_deadline_does_not_overtake_a_backlog)
+TEST_F(wheel, past_deadline_does_not_overtake_a_backlog)
 {
-	const uint32_t count = 5000;
-	uint64_t deadline = after_adding(count);
+	const uint32_t count = on_checker_kernel() ? 10000 : 60000;
+	uint64_t deadline = after_preparing();
 	struct ktw_expiry *records = calloc(count + 1, sizeof(*records));
 
-	REQUIRE_GUEST();
+	REQUIRE_TIME_TO_PREPARE();
 	ASSERT_EQ(0, ktw_reserve(self->fd, .count = count + 1));
-	ASSERT_EQ(0, add_series(self->fd, count, deadline, 0));
+	ASSERT_EQ(0, start_series(&self->wheel, count, deadline, 0));
 
-	/* With one CPU this keeps the worker out, so that the wheel falls behind. */
 	ASSERT_EQ(0, become_real_time(1));
-	sleep_until(deadline - 2 * MSEC);
-	while (now_ns() < deadline + 3 * MSEC)
-		;
-	EXPECT_TRUE(!time_is_bounded() || fdinfo(self->fd, "fired") < count);
+	spin_between(deadline - MSEC, deadline + 1500 * USEC);
+	EXPECT_GT(count, ktw_status(self->fd, 0).fired);
 	ASSERT_EQ(0, start_at(&self->wheel, count, PAST));
 	ASSERT_EQ(count + 1, ktw_read(self->fd, records, count + 1));
 	EXPECT_EQ(count, records[count].index);

@@ -1,48 +1,45 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* A wheel of any kind with its whole mapping, and where things lie in that mapping. */
+/* A wheel with its whole mapping, if it has one: where things lie there, and setting timers. */
 #ifndef KTWHEEL_TEST_POSTING_H
 #define KTWHEEL_TEST_POSTING_H
 
 #include <stddef.h>
+#include <sys/param.h>
 
 #include "../process.h"
 #include "set_deadline.h"
 
 #define ARRAY_FLAGS	(KTW_SETUP_POSTS | KTW_SETUP_ARRAY | KTW_SETUP_INDEXES)
 
+/* With this for a descriptor, set_deadline() fails where it would make a system call. */
+#define NO_CALLS	(-1)
+
 struct mapped_wheel {
 	int fd;
-	bool posting;
-	void *map;
+	void *map;	/* NULL without KTW_SETUP_POSTS */
 	size_t size;
 };
 
-static inline size_t mapping_size(bool posting, uint32_t capacity)
+static inline int map_wheel(struct mapped_wheel *wheel)
 {
-	if (posting)
-		return KTW_SEGMENT_OFFSET((capacity + KTW_SEGMENT_TIMERS - 1) / KTW_SEGMENT_TIMERS);
-	return capacity * sizeof(uint64_t);
-}
-
-/* It reserves nothing. Gives -ENODEV on a kernel with no shared word. */
-static inline int open_mapped(struct mapped_wheel *wheel, uint64_t flags, uint32_t capacity,
-			      uint64_t tick)
-{
-	int err;
-
-	*wheel = (struct mapped_wheel){ ktw_open(), flags, MAP_FAILED,
-					mapping_size(flags, capacity) };
-	err = ktw_setup(wheel->fd, .clock = CLOCK_MONOTONIC, .capacity = capacity, .tick_ns = tick,
-			.flags = flags);
-	if (err)
-		return err;
+	wheel->size = KTW_SEGMENT_OFFSET(howmany(ktw_info(wheel->fd).capacity, KTW_SEGMENT_TIMERS));
 	wheel->map = mmap(NULL, wheel->size, PROT_READ | PROT_WRITE, MAP_SHARED, wheel->fd, 0);
 	return wheel->map == MAP_FAILED ? -errno : 0;
 }
 
+/* It reserves nothing. With KTW_SETUP_POSTS, a kernel that has no shared word gives -ENODEV. */
+static inline int open_mapped(struct mapped_wheel *wheel, uint64_t flags, uint32_t capacity,
+			      uint64_t tick)
+{
+	*wheel = (struct mapped_wheel){ .fd = ktw_open() };
+	return ktw_setup(wheel->fd, .clock = CLOCK_MONOTONIC, .capacity = capacity, .tick_ns = tick,
+			 .flags = flags) ?: flags ? map_wheel(wheel) : 0;
+}
+
 static inline void close_mapped(const struct mapped_wheel *wheel)
 {
-	munmap(wheel->map, wheel->size);
+	if (wheel->map)
+		munmap(wheel->map, wheel->size);
 	close(wheel->fd);
 }
 
@@ -58,8 +55,6 @@ static inline struct ktw_segment *segment_of(const struct mapped_wheel *wheel, u
 
 static inline uint64_t *word_of(const struct mapped_wheel *wheel, uint32_t index)
 {
-	if (!wheel->posting)
-		return (uint64_t *)wheel->map + index;
 	return (uint64_t *)&segment_of(wheel, index)->words[index % KTW_SEGMENT_TIMERS];
 }
 
@@ -70,37 +65,49 @@ static inline uint64_t *bound_of(const struct mapped_wheel *wheel, uint32_t inde
 	return (uint64_t *)&segment_of(wheel, index)->bounds[line];
 }
 
-/* Starts a reserved timer in the wheel's usual way: by a post, or else by an ioctl. */
+static inline unsigned int state_of(const struct mapped_wheel *wheel, uint32_t index)
+{
+	return word_load(word_of(wheel, index)) & KTW_WORD_STATE;
+}
+
+/* Changes an armed or stopped word, and posts nothing. False if the word is idle or held. */
+static inline bool word_change(uint64_t *word, uint64_t deadline, unsigned int state)
+{
+	uint64_t old = word_load(word);
+
+	while ((old & KTW_WORD_STATE) == KTW_STATE_ARMED ||
+	       (old & KTW_WORD_STATE) == KTW_STATE_STOPPED)
+		if (__atomic_compare_exchange_n(word, &old, deadline | state, false,
+						__ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+			return true;
+	return false;
+}
+
+/* Sets a reserved timer: through the mapping if there is one, or else by an ioctl. */
 static inline int start_at(const struct mapped_wheel *wheel, uint32_t index, uint64_t deadline)
 {
-	if (wheel->posting)
-		return or_errno(set_deadline(wheel->fd, wheel->map, index, deadline));
-	return ktw_add_at(wheel->fd, index, deadline);
+	if (wheel->map)
+		return or_errno(set_deadline(wheel->fd, wheel->map, index,
+					     round_to_word(deadline)));
+	return ktw_add(wheel->fd, .index = index, .flags = KTW_ABSOLUTE | KTW_REPLACE,
+		       .cookie = cookie_of(index), .time_ns = deadline);
 }
 
-/* Moves timers 0 to @count - 1 to a later deadline. Returns how many had not yet expired. */
-static inline uint32_t push_back(const struct mapped_wheel *wheel, uint32_t count,
-				 uint64_t deadline)
+static inline uint64_t round_to_tick(uint64_t time)
 {
-	uint32_t moved = 0;
-
-	for (uint32_t index = 0; index < count; index++)
-		moved += word_change(word_of(wheel, index), deadline, KTW_STATE_ARMED);
-	return moved;
+	return roundup(time, KTW_TICK_DEFAULT_NS);
 }
 
-/* A time by which a test has made a few thousand changes, even on a busy host. */
+/*
+ * Some tests must finish their set-up before a deadline. Only counted time can promise that:
+ * there, after_preparing() lies two thousand million instructions ahead, however slow the host.
+ */
+#define REQUIRE_TIME_TO_PREPARE() \
+	SKIP_UNLESS(time_is_counted(), "must be ready before a deadline: needs counted time")
+
 static inline uint64_t after_preparing(void)
 {
-	return from_now(on_checker_kernel() ? 2 * SEC : 500 * MSEC);
-}
-
-/* The same, for a test that also adds @count timers and pushes each of them back. */
-static inline uint64_t after_adding(uint32_t count)
-{
-	uint64_t slowest_add = (on_checker_kernel() ? 200 : 50) * USEC;
-
-	return after_preparing() + (time_is_bounded() ? 0 : count * slowest_add);
+	return round_to_tick(now_ns() + 2 * SEC);
 }
 
 static inline int load_without_handler(const void *address)
@@ -113,6 +120,12 @@ static inline int load_without_handler(const void *address)
 static inline bool raises_sigbus(const void *address)
 {
 	return IN_CHILD(load_without_handler(address)) == -SIGBUS;
+}
+
+/* Memory that a test shares with the children that it forks. */
+static inline void *shared_page(void)
+{
+	return mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 }
 
 #endif /* KTWHEEL_TEST_POSTING_H */

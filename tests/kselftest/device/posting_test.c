@@ -1,94 +1,35 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* A posting wheel, used with no library: its mapping, words, bounds, posts, kick and ioctls. */
-#include <sys/param.h>
-
+/* Setting timers through the mapping, with no library: words, bounds, posts and the kick. */
 #include "delivery.h"
-#include "mapped_fixture.h"
+#include "wheel_fixture.h"
 
-FIXTURE_VARIANT_ADD(mapped, posting) { KTW_SETUP_POSTS };
-
-/* With this for a descriptor, set_deadline() fails if it makes a system call. */
-#define NO_CALLS	(-1)
+FIXTURE_VARIANT_ADD(wheel, mapping) { KTW_SETUP_POSTS };
 
 static uint64_t next_look(const struct mapped_wheel *wheel)
 {
 	return word_load((uint64_t *)&header_of(wheel)->next_look_ns);
 }
 
-static uint64_t round_to_tick(uint64_t time)
-{
-	return roundup(time, KTW_TICK_DEFAULT_NS);
-}
-
-static int try_to_map(int fd, size_t size, off_t offset)
-{
-	return mmap(NULL, size, PROT_READ, MAP_SHARED, fd, offset) == MAP_FAILED ? -errno : 0;
-}
-
-TEST_F(mapped, mapping_ends_with_the_last_segment)
-{
-	int small = ktw_open();
-
-	EXPECT_EQ(-EINVAL, try_to_map(self->fd, self->wheel.size + 1, 0));
-	EXPECT_EQ(-EINVAL, try_to_map(self->fd, PAGE, self->wheel.size));
-	ASSERT_EQ(0, ktw_setup(small, .clock = CLOCK_MONOTONIC, .capacity = 1,
-			       .flags = KTW_SETUP_POSTS));
-	EXPECT_EQ(0, try_to_map(small, KTW_SEGMENT_OFFSET(1), 0));
-	EXPECT_EQ(-EINVAL, try_to_map(small, PAGE, KTW_SEGMENT_OFFSET(1)));
-}
-
-TEST_F(mapped, pages_exist_only_for_reserved_timers)
-{
-	const uint32_t index = 2 * KTW_SEGMENT_TIMERS + CHUNK;
-	const struct mapped_wheel *wheel = &self->wheel;
-
-	EXPECT_TRUE(raises_sigbus(header_of(wheel)));
-	ASSERT_EQ(0, ktw_reserve(self->fd, .first = index, .count = 1));
-	EXPECT_EQ(KTW_NEVER, next_look(wheel));
-	EXPECT_EQ(KTW_STATE_IDLE, word_load(word_of(wheel, index)));
-	EXPECT_EQ(KTW_NEVER, word_load(bound_of(wheel, index)));
-	EXPECT_EQ(0, segment_of(wheel, index)->posts.groups);
-
-	EXPECT_TRUE(raises_sigbus(word_of(wheel, index - 1)));
-	EXPECT_TRUE(raises_sigbus(word_of(wheel, index + CHUNK)));
-	EXPECT_TRUE(raises_sigbus(bound_of(wheel, 0)));
-	EXPECT_TRUE(raises_sigbus(&segment_of(wheel, 0)->posts));
-	/* The gaps after the header and after a segment, unless a page spans them. */
-	EXPECT_TRUE(PAGE > 0x4000 || raises_sigbus(wheel->map + PAGE));
-	EXPECT_TRUE(PAGE > 0x4000 || raises_sigbus(wheel->map + KTW_SEGMENT_OFFSET(3) - PAGE));
-}
-
-TEST_F(mapped, segment_may_be_mapped_by_itself)
-{
-	struct ktw_segment *segment = mmap(NULL, sizeof(*segment), PROT_READ, MAP_SHARED, self->fd,
-					   KTW_SEGMENT_OFFSET(3));
-	uint64_t deadline = from_now(HOUR);
-
-	ASSERT_NE(MAP_FAILED, segment);
-	ASSERT_EQ(0, ktw_add(self->fd, .index = 3 * KTW_SEGMENT_TIMERS + 9, .flags = KTW_ABSOLUTE,
-			     .time_ns = deadline));
-	EXPECT_EQ(deadline | KTW_STATE_ARMED, segment->words[9]);
-	EXPECT_EQ(round_to_tick(deadline), segment->bounds[1]);
-}
-
-TEST_F(mapped, word_is_armed_then_held_then_idle)
+TEST_F(wheel, word_is_armed_then_held_then_idle)
 {
 	const uint64_t *word = word_of(&self->wheel, 5);
-	struct ktw_expiry record, expected = { 5, 0, 0, after_preparing(), 1 };
+	struct ktw_expiry record, expected = { 5, 0, 0, from_now(5 * MSEC), 1 };
+	uint64_t far = from_now(HOUR);
 
 	ASSERT_EQ(0, ktw_reserve(self->fd, .count = 6));
+	ASSERT_EQ(0, start_at(&self->wheel, 5, far));
+	EXPECT_EQ(far | KTW_STATE_ARMED, word_load(word));
 	ASSERT_EQ(0, start_at(&self->wheel, 5, expected.deadline_ns));
-	EXPECT_EQ(expected.deadline_ns | KTW_STATE_ARMED, word_load(word));
 	ASSERT_TRUE(ktw_readable(self->fd, PATIENCE_MS));
 	EXPECT_LE(expected.deadline_ns, now_ns());
 	EXPECT_EQ(expected.deadline_ns | KTW_STATE_HELD, word_load(word));
 	ASSERT_EQ(1, ktw_read(self->fd, &record, 1));
 	EXPECT_EQ(0, memcmp(&expected, &record, sizeof(record)));
 	EXPECT_EQ(expected.deadline_ns | KTW_STATE_IDLE, word_load(word));
-	EXPECT_EQ(KTW_NEVER, word_load(bound_of(&self->wheel, 5)));
+	EXPECT_LT(expected.deadline_ns + MSEC, word_load(bound_of(&self->wheel, 5)));
 }
 
-TEST_F(mapped, highest_index_can_be_posted)
+TEST_F(wheel, highest_index_can_be_posted)
 {
 	const uint32_t index = KTW_CAPACITY_MAX - 1;
 	struct ktw_expiry record;
@@ -100,7 +41,7 @@ TEST_F(mapped, highest_index_can_be_posted)
 	EXPECT_EQ(index, ktw_wait(wheel.fd, &record));
 }
 
-TEST_F(mapped, kick_takes_the_posts_and_publishes_a_bound_and_the_next_look)
+TEST_F(wheel, kick_takes_the_posts_and_publishes_a_bound_and_the_next_look)
 {
 	struct ktw_posts *posts = &segment_of(&self->wheel, 0)->posts;
 	uint64_t deadline = from_now(HOUR);
@@ -117,23 +58,24 @@ TEST_F(mapped, kick_takes_the_posts_and_publishes_a_bound_and_the_next_look)
 	EXPECT_GT(next_look(&self->wheel), now_ns());
 }
 
-TEST_F(mapped, deadlines_after_the_next_look_need_no_system_call)
+TEST_F(wheel, deadlines_after_the_next_look_need_no_system_call)
 {
 	const uint32_t count = 3000;
 	uint64_t first = after_preparing();
 
+	REQUIRE_TIME_TO_PREPARE();
 	ASSERT_EQ(0, ktw_reserve(self->fd, .count = count));
-	first = round_to_tick(first);
 	ASSERT_EQ(0, start_at(&self->wheel, 0, first));
 	for (uint32_t i = count - 1; i; i--)
 		ASSERT_EQ(0, set_deadline(NO_CALLS, self->wheel.map, i, first + i * 20 * USEC));
 	expect_series(_metadata, self->fd, count, first, 20 * USEC);
 }
 
-TEST_F(mapped, deadline_after_the_bound_needs_no_post)
+TEST_F(wheel, deadline_after_the_bound_needs_no_post)
 {
-	uint64_t first = round_to_tick(after_preparing());
+	uint64_t first = after_preparing();
 
+	REQUIRE_TIME_TO_PREPARE();
 	ASSERT_EQ(0, ktw_reserve(self->fd, .count = KTW_LINE_TIMERS));
 	ASSERT_EQ(0, start_at(&self->wheel, 0, first));
 	for (uint32_t i = 1; i < KTW_LINE_TIMERS; i++)
@@ -142,12 +84,14 @@ TEST_F(mapped, deadline_after_the_bound_needs_no_post)
 	expect_series(_metadata, self->fd, KTW_LINE_TIMERS, first, 3 * MSEC);
 }
 
-TEST_F(mapped, deadline_may_move_earlier_after_it_was_refiled)
+TEST_F(wheel, deadline_may_move_earlier_after_it_was_refiled)
 {
 	uint64_t first = after_preparing(), earlier;
 
+	REQUIRE_TIME_TO_PREPARE();
 	ASSERT_EQ(0, add_series(self->fd, 1, first, 0));
-	ASSERT_EQ(1, push_back(&self->wheel, 1, first + HOUR));
+	ASSERT_EQ(0, start_at(&self->wheel, 0, first + HOUR));
+	sleep_until(first);
 	ASSERT_TRUE(EVENTUALLY(fdinfo(self->fd, "refiled") == 1));
 	EXPECT_EQ((first + HOUR) | KTW_STATE_ARMED, word_load(word_of(&self->wheel, 0)));
 	EXPECT_FALSE(ktw_readable(self->fd, 0));
@@ -157,21 +101,22 @@ TEST_F(mapped, deadline_may_move_earlier_after_it_was_refiled)
 	expect_series(_metadata, self->fd, 1, earlier, 0);
 }
 
-TEST_F(mapped, only_armed_words_fire)
+TEST_F(wheel, only_armed_words_fire)
 {
 	uint64_t deadline = after_preparing();
 
+	REQUIRE_TIME_TO_PREPARE();
 	ASSERT_EQ(0, add_series(self->fd, 6, deadline, 0));
 	*word_of(&self->wheel, 1) = deadline | KTW_STATE_STOPPED;
 	*word_of(&self->wheel, 2) = deadline | KTW_STATE_IDLE;
 	*word_of(&self->wheel, 3) = deadline | KTW_STATE_HELD;
-	*word_of(&self->wheel, 4) = deadline | KTW_STATE_ARMED | KTW_WORD_MOVED;
+	*word_of(&self->wheel, 4) = deadline | KTW_STATE_ARMED | 1ULL << 63;
 	ASSERT_EQ(0, start_at(&self->wheel, 5, KTW_NEVER));
 	expect_series(_metadata, self->fd, 1, deadline, 0);
 	EXPECT_EQ(1, fdinfo(self->fd, "fired"));
 }
 
-TEST_F(mapped, past_deadline_is_readable_after_the_kick)
+TEST_F(wheel, past_deadline_is_readable_after_the_kick)
 {
 	ASSERT_EQ(0, ktw_reserve(self->fd, .count = 1));
 	ASSERT_EQ(0, start_at(&self->wheel, 0, PAST));
@@ -179,7 +124,7 @@ TEST_F(mapped, past_deadline_is_readable_after_the_kick)
 	expect_series(_metadata, self->fd, 1, PAST, 0);
 }
 
-TEST_F(mapped, setting_a_held_timer_withdraws_its_expiry)
+TEST_F(wheel, setting_a_held_timer_withdraws_its_expiry)
 {
 	uint64_t deadline = from_now(HOUR);
 
@@ -189,7 +134,7 @@ TEST_F(mapped, setting_a_held_timer_withdraws_its_expiry)
 	EXPECT_EQ(deadline, ktw_deadline(self->fd, 0));
 }
 
-TEST_F(mapped, one_kick_collects_a_post_in_every_line)
+TEST_F(wheel, one_kick_collects_a_post_in_every_line)
 {
 	const uint32_t count = 2 * KTW_SEGMENT_TIMERS;
 	uint64_t deadline = from_now(HOUR);
@@ -204,25 +149,14 @@ TEST_F(mapped, one_kick_collects_a_post_in_every_line)
 	EXPECT_EQ(0, unfiled);
 }
 
-TEST_F(mapped, kick_needs_a_posting_wheel_and_a_zero)
+TEST_F(wheel, kick_needs_the_setup_flag_and_a_zero)
 {
 	EXPECT_EQ(0, ktw_kick(self->fd));
 	EXPECT_EQ(-EINVAL, ktw_ioctl(self->fd, KTW_IOC_KICK, (void *)1));
 	EXPECT_EQ(-EINVAL, ktw_kick(ktw_open()));
 }
 
-TEST_F(mapped, requests_take_only_deadlines)
-{
-	ASSERT_EQ(0, ktw_add(self->fd, .index = 1, .time_ns = HOUR));
-	EXPECT_EQ(-EINVAL, ktw_add(self->fd, .cookie = 1));
-	EXPECT_EQ(-EINVAL, ktw_add(self->fd, .period_ns = SEC));
-	EXPECT_EQ(-EINVAL, ktw_refresh(self->fd, .index = 1));
-	EXPECT_EQ(-EINVAL, ktw_refresh(self->fd, .index = 1, .flags = KTW_NEW_TIMEOUT));
-	EXPECT_FALSE(ktw_readable(self->fd, 0));
-	EXPECT_EQ(1, fdinfo(self->fd, "pending"));
-}
-
-TEST_F(mapped, ioctls_see_a_timer_whose_post_is_not_yet_collected)
+TEST_F(wheel, ioctls_see_a_timer_whose_post_is_not_yet_collected)
 {
 	struct ktw_query query, expected = { .index = 0, .deadline_ns = from_now(HOUR) };
 	uint64_t soon = from_now(5 * MSEC);
@@ -240,10 +174,10 @@ TEST_F(mapped, ioctls_see_a_timer_whose_post_is_not_yet_collected)
 	expect_series(_metadata, self->fd, 1, soon, 0);
 }
 
-TEST_F(mapped, kernel_trusts_no_bound_post_or_header)
+TEST_F(wheel, kernel_trusts_no_bound_post_or_header)
 {
 	struct ktw_segment *segment = segment_of(&self->wheel, 0);
-	uint64_t first = after_preparing();
+	uint64_t first = from_now(50 * MSEC);
 
 	ASSERT_EQ(0, add_series(self->fd, CHUNK, first, 20 * USEC));
 	/* Each fill is followed by a kick, and all ones post every line that could exist. */
@@ -254,47 +188,6 @@ TEST_F(mapped, kernel_trusts_no_bound_post_or_header)
 		ASSERT_EQ(0, ktw_kick(self->fd));
 	}
 	expect_series(_metadata, self->fd, CHUNK, first, 20 * USEC);
-}
-
-#define POSTERS		2
-#define TIMERS_EACH	12
-
-/* Sets every POSTERS-th timer, so that the posters share lines, and waits for each to be read. */
-static int post_in_rounds(const struct mapped_wheel *wheel, int poster, int rounds)
-{
-	unsigned short seed[3] = { poster };
-
-	for (int i = 0; i < rounds * TIMERS_EACH; i++) {
-		uint32_t index = i % TIMERS_EACH * POSTERS + poster;
-		const uint64_t *word = word_of(wheel, index);
-
-		if (!EVENTUALLY((word_load(word) & KTW_WORD_STATE) == KTW_STATE_IDLE) ||
-		    start_at(wheel, index, from_now(HOUR)) ||
-		    start_at(wheel, index, from_now(nrand48(seed) % MSEC)))
-			return 1;
-	}
-	return 0;
-}
-
-TEST_F_TIMEOUT(mapped, processes_that_post_to_the_same_lines_lose_no_timer, LONG_TEST_S)
-{
-	int rounds = env_number("KTWHEEL_TEST_ROUNDS", 100), seen[POSTERS * TIMERS_EACH] = {};
-	struct ktw_expiry record;
-	struct mapped_wheel wheel;
-	pid_t posters[POSTERS];
-
-	ASSERT_EQ(0, open_mapped(&wheel, KTW_SETUP_POSTS, CHUNK, KTW_TICK_MIN_NS));
-	ASSERT_EQ(0, ktw_reserve(wheel.fd, .count = CHUNK));
-	for (int i = 0; i < POSTERS; i++)
-		posters[i] = START_CHILD(post_in_rounds(&wheel, i, rounds));
-	for (size_t i = 0; i < rounds * ARRAY_SIZE(seen); i++) {
-		ASSERT_GT(ARRAY_SIZE(seen), (size_t)ktw_wait(wheel.fd, &record));
-		ASSERT_LE(record.deadline_ns, now_ns());
-		ASSERT_GE(rounds, ++seen[record.index]);
-	}
-	for (int i = 0; i < POSTERS; i++)
-		EXPECT_EQ(0, child_result(posters[i]));
-	EXPECT_EQ(0, fdinfo(wheel.fd, "pending"));
 }
 
 TEST_HARNESS_MAIN

@@ -5,8 +5,10 @@
 #include <sys/uio.h>
 
 #include "delivery.h"
-#include "../process.h"
 #include "wheel_fixture.h"
+
+FIXTURE_VARIANT_ADD(wheel, ioctls) {};
+FIXTURE_VARIANT_ADD(wheel, mapping) { KTW_SETUP_POSTS };
 
 static int make_blocking(int fd)
 {
@@ -28,7 +30,7 @@ TEST_F(wheel, is_readable_exactly_while_an_expiry_is_unread)
 
 	ASSERT_EQ(0, ktw_add_in(self->fd, 9, HOUR));
 	EXPECT_EQ(0, poll(&every_event, 1, 0));
-	ASSERT_EQ(0, add_series(self->fd, 2, PAST, 0));
+	ASSERT_EQ(0, start_series(&self->wheel, 2, PAST, 0));
 	for (int i = 0; i < 2; i++) {
 		EXPECT_EQ(1, poll(&every_event, 1, 0));
 		EXPECT_EQ(POLLIN, every_event.revents);
@@ -56,7 +58,7 @@ TEST_F(wheel, takes_whole_records_only)
 {
 	struct ktw_expiry records[4];
 
-	ASSERT_EQ(0, add_series(self->fd, 4, PAST, 0));
+	ASSERT_EQ(0, start_series(&self->wheel, 4, PAST, 0));
 	EXPECT_EQ(-EINVAL, or_errno(read(self->fd, records, RECORD - 1)));
 	EXPECT_EQ(2 * RECORD, read(self->fd, records, 3 * RECORD - 1));
 	EXPECT_EQ(2 * RECORD, read(self->fd, records, 4 * RECORD));
@@ -68,7 +70,7 @@ TEST_F(wheel, one_call_fills_a_large_buffer)
 {
 	static struct ktw_expiry records[3000];
 
-	ASSERT_EQ(0, add_series(self->fd, 3001, PAST, 0));
+	ASSERT_EQ(0, start_series(&self->wheel, 3001, PAST, 0));
 	ASSERT_EQ(3000, ktw_read(self->fd, records, 3000));
 	EXPECT_EQ(2999, records[2999].index);
 	EXPECT_EQ(1, fdinfo(self->fd, "unread"));
@@ -82,10 +84,11 @@ TEST_F(wheel, readv_splits_records_across_segments)
 		{ bytes, 5 }, { NULL, 0 }, { bytes + 5, RECORD }, { bytes + 5 + RECORD, RECORD },
 	};
 
-	ASSERT_EQ(0, add_series(self->fd, 3, PAST, 0));
+	ASSERT_EQ(0, start_series(&self->wheel, 3, PAST, 0));
 	ASSERT_EQ(2 * RECORD, readv(self->fd, segments, ARRAY_SIZE(segments)));
-	EXPECT_EQ(cookie_of(0), records[0].cookie);
-	EXPECT_EQ(cookie_of(1), records[1].cookie);
+	EXPECT_EQ(PAST, records[0].deadline_ns);
+	EXPECT_EQ(1, records[1].index);
+	EXPECT_EQ(1, records[1].count);
 	EXPECT_EQ(2, read_index(self->fd));
 }
 
@@ -119,7 +122,7 @@ TEST_F(wheel, every_blocked_reader_gets_a_record_of_its_own)
 	ASSERT_EQ(0, make_blocking(self->fd));
 	for (int i = 0; i < 3; i++)
 		readers[i] = START_CHILD(read_index(self->fd));
-	ASSERT_EQ(0, add_series(self->fd, 3, from_now(50 * MSEC), 0));
+	ASSERT_EQ(0, start_series(&self->wheel, 3, from_now(50 * MSEC), 0));
 	for (int i = 0; i < 3; i++)
 		seen |= 1U << (child_result(readers[i]) & 31);
 	EXPECT_EQ(7, seen);
@@ -155,7 +158,7 @@ TEST_F(wheel, partly_unmapped_buffer_loses_nothing)
 	char *edge = memory_edge();
 	struct ktw_expiry last;
 
-	ASSERT_EQ(0, add_series(self->fd, 4, PAST, 0));
+	ASSERT_EQ(0, start_series(&self->wheel, 4, PAST, 0));
 	EXPECT_EQ(-EFAULT, or_errno(read(self->fd, edge, RECORD)));
 	EXPECT_EQ(-EFAULT, or_errno(read(self->fd, edge - RECORD + 1, 4 * RECORD)));
 	EXPECT_EQ(4, fdinfo(self->fd, "unread"));
@@ -172,7 +175,7 @@ TEST_F(wheel, every_record_before_a_hole_is_delivered)
 {
 	char *edge = memory_edge();
 
-	ASSERT_EQ(0, add_series(self->fd, 1000, PAST, 0));
+	ASSERT_EQ(0, start_series(&self->wheel, 1000, PAST, 0));
 	for (int room = RECORD; room < 5 * RECORD; room++) {
 		/* Once into a page that must be faulted in, and once into one that is there. */
 		ASSERT_EQ(0, madvise(edge - PAGE, PAGE, MADV_DONTNEED));
@@ -197,7 +200,7 @@ TEST_F(wheel, faults_in_untouched_pages)
 	struct ktw_expiry *records = (struct ktw_expiry *)(pages + PAGE - 8);
 	int count = 2 * PAGE / RECORD, got = 0;
 
-	ASSERT_EQ(0, add_series(self->fd, count, PAST, 0));
+	ASSERT_EQ(0, start_series(&self->wheel, count, PAST, 0));
 	while (got < count) {
 		int more = ktw_read(self->fd, records + got, count - got);
 
@@ -205,19 +208,22 @@ TEST_F(wheel, faults_in_untouched_pages)
 		got += more;
 	}
 	for (int i = 0; i < count; i++)
-		got -= records[i].cookie == cookie_of(i);
+		got -= records[i].index == (uint32_t)i && records[i].count == 1;
 	EXPECT_EQ(0, got);
 }
 
-TEST_F(wheel, buffer_may_be_the_wheels_own_mapping)
+TEST(buffer_may_be_the_wheels_own_mapping)
 {
 	struct ktw_expiry *record;
+	struct mapped_wheel wheel;
 
-	REQUIRE_SHARED_WORD(self->fd);
-	ASSERT_EQ(0, ktw_reserve(self->fd, .count = 2 * CHUNK));
-	ASSERT_EQ(0, ktw_add_at(self->fd, 3, PAST));
-	record = (struct ktw_expiry *)(ktw_map(self->fd, 2 * CHUNK) + CHUNK);
-	ASSERT_EQ(1, ktw_read(self->fd, record, 1));
+	REQUIRE_DEVICE();
+	SKIP_UNLESS(open_mapped(&wheel, KTW_SETUP_POSTS, 0, 0) != -ENODEV,
+		    "no shared word on this kernel");
+	ASSERT_EQ(0, ktw_reserve(wheel.fd, .count = 2 * CHUNK));
+	ASSERT_EQ(0, ktw_add_at(wheel.fd, 3, PAST));
+	record = (struct ktw_expiry *)word_of(&wheel, CHUNK);
+	ASSERT_EQ(1, ktw_read(wheel.fd, record, 1));
 	EXPECT_EQ(cookie_of(3), record->cookie);
 }
 

@@ -1,108 +1,86 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Crowds of timers: each is delivered once, and the work on them holds nothing else up. */
 #include "delivery.h"
-#include "../process.h"
 #include "wheel_fixture.h"
 
+FIXTURE_VARIANT_ADD(wheel, ioctls) {};
+FIXTURE_VARIANT_ADD(wheel, mapping) { KTW_SETUP_POSTS };
+
 /* The bound at the default tick, in counted time. */
-#define LATEST		(1500 * USEC)
+#define LATEST		(MSEC + WAKE_UP)
 
-TEST_F_TIMEOUT(wheel, million_timers_are_each_delivered_once, LONG_TEST_S)
+/* Requests cost the emulator far more than writes to the mapping do. */
+static uint32_t crowd_for(const struct mapped_wheel *wheel)
 {
-	uint32_t count = crowd_size();
-	uint64_t first = from_now(SEC);
-
-	ASSERT_EQ(0, add_series(self->fd, count, first, USEC));
-	expect_series(_metadata, self->fd, count, first, USEC);
-	EXPECT_EQ(count, fdinfo(self->fd, "fired"));
-	EXPECT_EQ(0, fdinfo(self->fd, "armed"));
+	return wheel->map ? crowd_size() : crowd_size() / 5;
 }
 
-TEST_F_TIMEOUT(wheel, no_timer_is_over_one_and_a_half_ms_late, LONG_TEST_S)
+TEST_F(wheel, no_timer_is_later_than_a_tick_and_a_wake_up)
 {
 	const uint64_t step = 997 * USEC / 2;
-	uint64_t first = from_now(100 * MSEC), worst;
+	uint64_t first = after_preparing(), worst;
 
 	REQUIRE_COUNTED_TIME();
-	ASSERT_EQ(0, add_series(self->fd, 10000, first, step));
-	worst = expect_series(_metadata, self->fd, 10000, first, step);
+	ASSERT_EQ(0, start_series(&self->wheel, 2000, first, step));
+	worst = expect_series(_metadata, self->fd, 2000, first, step);
 	TH_LOG("worst lateness: %" PRIu64 " us", worst / 1000);
 	EXPECT_LE(worst, LATEST);
 }
 
-/* Bounds on time need a guest with no other work, and a heap like this invites khugepaged. */
-TEST_F_TIMEOUT(wheel, process_with_a_large_heap_is_woken_on_time, LONG_TEST_S)
+TEST_F_TIMEOUT(wheel, crowd_is_delivered_once_each, LONG_TEST_S)
 {
-	REQUIRE_COUNTED_TIME();
-	for (int i = 0; i < 4096; i++) {
-		char *page = sbrk(4096);
+	uint32_t count = crowd_for(&self->wheel);
+	uint64_t first = from_now(100 * MSEC);
 
-		ASSERT_NE(-1, (intptr_t)page);
-		*page = 1;
-	}
-	EXPECT_GE(LATEST, probe(self->fd, 0, from_now(12 * SEC)));
+	ASSERT_EQ(0, start_series(&self->wheel, count, first, 300));
+	expect_series(_metadata, self->fd, count, first, 300);
+	EXPECT_EQ(count, fdinfo(self->fd, "fired"));
+	EXPECT_EQ(0, fdinfo(self->fd, "armed"));
 }
 
-/*
- * Takes the wheel's lock every 200 us until @end, and returns the longest delay. For a real-time
- * thread that is the longest time for which the module held the lock or kept the CPU.
- */
-static uint64_t longest_wait_for_the_lock(int fd, uint64_t end)
-{
-	uint64_t worst = 0;
-
-	for (uint64_t due = now_ns(); due < end; due = now_ns() + 200 * USEC) {
-		sleep_until(due);
-		ktw_info(fd);
-		if (now_ns() - due > worst)
-			worst = now_ns() - due;
-	}
-	return worst;
-}
-
-/* A million timers with one deadline: the wheel moves them down a level, then reaches them. */
+/* A crowd with one deadline: the wheel moves it down a level, and then reaches it. */
 TEST_F_TIMEOUT(wheel, crowded_slot_delays_nothing_else, LONG_TEST_S)
 {
-	uint32_t count = crowd_size();
-	uint64_t deadline = from_now(2 * SEC), late, held, *words;
+	uint32_t count = crowd_for(&self->wheel), half = count / 2;
+	uint64_t deadline = after_preparing(), late, held;
 
 	REQUIRE_COUNTED_TIME();
-	REQUIRE_SHARED_WORD(self->fd);
-	ASSERT_EQ(0, add_series(self->fd, count, deadline, 0));
-	words = ktw_map(self->fd, count);
-	/* The upper half is pushed back, so that the slot is both fired and filed again. */
-	for (uint32_t i = count / 2; i < count; i++)
-		word_change(&words[i], deadline + HOUR, KTW_STATE_ARMED);
+	ASSERT_EQ(0, start_series(&self->wheel, count, deadline, 0));
+	ASSERT_EQ(0, ktw_reserve(self->fd, .count = count + KTW_LINE_TIMERS + 1));
+	ASSERT_EQ(0, self->wheel.map ? ktw_kick(self->fd) : 0);
+	/* The upper half is postponed, so that the slot is both fired and filed again. */
+	for (uint32_t index = half; index < count; index++)
+		ASSERT_EQ(0, start_at(&self->wheel, index, deadline + HOUR));
 	ASSERT_EQ(0, become_real_time(1));
 
-	late = probe(self->fd, count, deadline - 3 * MSEC);
-	held = longest_wait_for_the_lock(self->fd, deadline + 400 * MSEC);
-	TH_LOG("probe late by %" PRIu64 " us, lock awaited for %" PRIu64 " us", late / 1000,
-	       held / 1000);
+	/* A slot of the second level moves down at most 512 ticks before it is due. */
+	sleep_until(deadline - 520 * MSEC);
+	late = probe(self->fd, count + KTW_LINE_TIMERS, deadline - 3 * MSEC);
+	held = longest_oversleep(deadline, deadline + 80 * MSEC);
+	TH_LOG("of %u timers: a probe is %" PRIu64 " us late, a sleep %" PRIu64 " us", count,
+	       late / 1000, held / 1000);
 	EXPECT_LE(late, LATEST);
-	EXPECT_LE(held, 500 * USEC);
-	EXPECT_LE(count / 2, fdinfo(self->fd, "cascaded"));
-	EXPECT_EQ(count / 2, fdinfo(self->fd, "refiled"));
-	expect_series(_metadata, self->fd, count / 2, deadline, 0);
+	EXPECT_LE(held, WAKE_UP);
+	EXPECT_LE(half / KTW_LINE_TIMERS, fdinfo(self->fd, "cascaded"));
+	EXPECT_LE(half / KTW_LINE_TIMERS, fdinfo(self->fd, "refiled"));
+	expect_series(_metadata, self->fd, half, deadline, 0);
 }
 
-TEST_F_TIMEOUT(wheel, read_keeps_no_record_waiting_for_a_backlog, LONG_TEST_S)
+TEST_F(wheel, read_keeps_no_record_waiting_for_a_backlog)
 {
-	const uint32_t count = 100000;
-	uint64_t deadline = from_now(250 * MSEC), *words;
+	const uint32_t lines = 10000;
+	uint64_t tick = after_preparing();
 	struct ktw_expiry records[64];
 
 	REQUIRE_COUNTED_TIME();
-	REQUIRE_SHARED_WORD(self->fd);
-	ASSERT_EQ(0, add_series(self->fd, count, deadline, 0));
-	words = ktw_map(self->fd, count);
-	for (uint32_t i = 1; i < count; i++)
-		word_change(&words[i], deadline + HOUR, KTW_STATE_ARMED);
+	ASSERT_EQ(0, pile_up(&self->wheel, lines, tick));
+	ASSERT_EQ(0, start_at(&self->wheel, lines * KTW_LINE_TIMERS, PAST));
 	ASSERT_EQ(0, become_real_time(1));
 
-	sleep_until(deadline + MSEC);
-	EXPECT_EQ(sizeof(*records), read(self->fd, records, sizeof(records)));
-	EXPECT_GT(count / 2, fdinfo(self->fd, "refiled"));
+	sleep_until(tick + 100 * USEC);
+	EXPECT_EQ(1, ktw_read(self->fd, records, ARRAY_SIZE(records)));
+	/* The whole backlog takes over a millisecond. */
+	EXPECT_GT(tick + 600 * USEC, now_ns());
 }
 
 TEST_HARNESS_MAIN

@@ -79,7 +79,7 @@ TEST_F(setup, bad_addresses_give_efault)
 	static const unsigned long commands[] = {
 		KTW_IOC_INFO, KTW_IOC_SETUP, KTW_IOC_RESERVE, KTW_IOC_ADD,
 		KTW_IOC_REFRESH, KTW_IOC_CANCEL, KTW_IOC_BATCH, KTW_IOC_QUERY,
-		KTW_IOC_TRIM, KTW_IOC_STATUS,
+		KTW_IOC_TRIM, KTW_IOC_STATUS, KTW_IOC_TARGET, KTW_IOC_CLAIM,
 	};
 	char *edge = memory_edge();
 
@@ -123,19 +123,20 @@ TEST_F(setup, takes_the_extremes_and_may_be_repeated)
 	expect_defaults(_metadata, self->fd);
 }
 
-TEST_F(setup, each_one_chooses_the_kind_of_wheel_anew)
+TEST_F(setup, each_one_chooses_the_flags_anew)
 {
-	static const uint64_t kinds[] = {
+	static const uint64_t flags[] = {
 		KTW_SETUP_POSTS | KTW_SETUP_ARRAY,
 		KTW_SETUP_POSTS | KTW_SETUP_INDEXES,
+		KTW_SETUP_POSTS | KTW_SETUP_NO_QUEUE,
 		KTW_SETUP_POSTS,
 		0,
 	};
 	struct ktw_expiry record;
 
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
-		ASSERT_EQ(0, ktw_setup(self->fd, .clock = CLOCK_MONOTONIC, .flags = kinds[i]));
-		EXPECT_EQ(kinds[i], ktw_status(self->fd, 0).setup_flags);
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
+		ASSERT_EQ(0, ktw_setup(self->fd, .clock = CLOCK_MONOTONIC, .flags = flags[i]));
+		EXPECT_EQ(flags[i], ktw_status(self->fd, 0).setup_flags);
 	}
 	ASSERT_EQ(0, ktw_add_at(self->fd, 7, PAST));
 	ASSERT_EQ(7, ktw_wait(self->fd, &record));
@@ -155,6 +156,8 @@ TEST_F(setup, bad_settings_change_nothing)
 		{ .clock = CLOCK_BOOTTIME, .tick_ns = (1ULL << 32) + MSEC },
 		{ .clock = CLOCK_BOOTTIME, .flags = KTW_SETUP_ARRAY },
 		{ .clock = CLOCK_BOOTTIME, .flags = KTW_SETUP_INDEXES },
+		{ .clock = CLOCK_BOOTTIME, .flags = KTW_SETUP_NO_QUEUE },
+		{ .clock = CLOCK_BOOTTIME, .flags = KTW_SETUP_POSTS | 1 << 4 },
 		{ .clock = CLOCK_BOOTTIME, .flags = KTW_SETUP_POSTS | 1ULL << 62 },
 		{ .clock = CLOCK_BOOTTIME, .flags = 1ULL << 63 },
 		{ .clock = CLOCK_BOOTTIME, .reserved[0] = 1 },
@@ -186,8 +189,10 @@ TEST_F(setup, is_refused_after_a_reserve)
 
 TEST_F(setup, is_refused_after_a_mapping)
 {
-	REQUIRE_SHARED_WORD(self->fd);
-	ASSERT_NE(MAP_FAILED, ktw_map(self->fd, 1));
+	SKIP_UNLESS(ktw_info(self->fd).features & KTW_FEATURE_SHARED_WORD,
+		    "no shared word on this kernel");
+	ASSERT_EQ(0, ktw_setup(self->fd, .clock = CLOCK_MONOTONIC, .flags = KTW_SETUP_POSTS));
+	ASSERT_NE(MAP_FAILED, mmap(NULL, PAGE, PROT_READ, MAP_SHARED, self->fd, 0));
 	EXPECT_EQ(-EBUSY, ktw_setup(self->fd, .clock = CLOCK_BOOTTIME));
 }
 

@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* KTW_IOC_STATUS, and the count of pending timers that it shares with fdinfo. */
 #include "delivery.h"
-#include "mapped_fixture.h"
+#include "wheel_fixture.h"
 
-FIXTURE_VARIANT_ADD(mapped, plain) { 0 };
-FIXTURE_VARIANT_ADD(mapped, posting) { KTW_SETUP_POSTS };
+FIXTURE_VARIANT_ADD(wheel, ioctls) { .capacity = CAPACITY };
+FIXTURE_VARIANT_ADD(wheel, mapping) { KTW_SETUP_POSTS, .capacity = CAPACITY };
 
 static uint64_t pending(int fd)
 {
 	return ktw_status(fd, KTW_STATUS_PENDING).pending;
 }
 
-TEST_F(mapped, pending_counts_armed_and_unread_timers_in_every_segment)
+TEST_F(wheel, pending_counts_armed_and_unread_timers_in_every_segment)
 {
 	const uint32_t indexes[] = { 0, CHUNK - 1, 3 * KTW_SEGMENT_TIMERS + CHUNK, CAPACITY - 1 };
 	struct ktw_expiry record;
@@ -29,24 +29,29 @@ TEST_F(mapped, pending_counts_armed_and_unread_timers_in_every_segment)
 	EXPECT_EQ(3, pending(self->fd));
 }
 
-TEST_F(mapped, stopped_timers_are_not_pending)
+TEST_F(wheel, stopped_timers_are_not_pending)
 {
 	uint64_t deadline = from_now(HOUR);
 
-	ASSERT_EQ(0, add_series(self->fd, 10000, deadline, 0));
-	EXPECT_EQ(10000, pending(self->fd));
-	for (uint32_t index = 0; index < 10000; index++)
-		word_change(word_of(&self->wheel, index), deadline, KTW_STATE_STOPPED);
+	ASSERT_EQ(0, start_series(&self->wheel, 2000, deadline, 0));
+	EXPECT_EQ(2000, pending(self->fd));
+	for (uint32_t index = 0; index < 2000; index++) {
+		if (self->wheel.map)
+			word_change(word_of(&self->wheel, index), deadline, KTW_STATE_STOPPED);
+		else
+			ktw_cancel(self->fd, .index = index);
+	}
 	EXPECT_EQ(0, pending(self->fd));
 	EXPECT_EQ(0, fdinfo(self->fd, "pending"));
-	EXPECT_EQ(self->wheel.posting ? 0 : 10000, fdinfo(self->fd, "armed"));
+	EXPECT_EQ(0, fdinfo(self->fd, "armed"));
 }
 
-TEST_F(mapped, counters_are_those_of_fdinfo)
+TEST_F(wheel, counters_are_those_of_fdinfo)
 {
-	uint64_t first = after_preparing() | 4;
+	uint64_t first = after_preparing() + 4;
 	struct ktw_status status;
 
+	REQUIRE_TIME_TO_PREPARE();
 	ASSERT_EQ(0, add_series(self->fd, 3, first, MSEC));
 	expect_series(_metadata, self->fd, 3, first, MSEC);
 	status = ktw_status(self->fd, 0);
@@ -59,7 +64,7 @@ TEST_F(mapped, counters_are_those_of_fdinfo)
 	EXPECT_EQ(fdinfo(self->fd, "memory-bytes"), status.memory_bytes);
 }
 
-TEST_F(mapped, unknown_flags_and_reserved_fields_are_refused)
+TEST_F(wheel, unknown_flags_and_reserved_fields_are_refused)
 {
 	struct ktw_status refused[] = {
 		{ .flags = 1U << 31 }, { .reserved[0] = 1 }, { .reserved[5] = 1ULL << 63 },

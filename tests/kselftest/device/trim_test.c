@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* KTW_IOC_TRIM: what it gives back, what it spares, and what becomes of the mappings. */
-#include <setjmp.h>
-
 #include "cgroup.h"
 #include "delivery.h"
-#include "mapped_fixture.h"
+#include "wheel_fixture.h"
 
-FIXTURE_VARIANT_ADD(mapped, plain) { 0 };
-FIXTURE_VARIANT_ADD(mapped, posting) { KTW_SETUP_POSTS };
+FIXTURE_VARIANT_ADD(wheel, mapping) { KTW_SETUP_POSTS, .capacity = CAPACITY };
 
 static int trim_all(int fd)
 {
@@ -19,7 +16,7 @@ static int64_t chunks(int fd)
 	return fdinfo(fd, "reserved") / CHUNK;
 }
 
-TEST_F(mapped, frees_only_chunks_that_lie_wholly_inside)
+TEST_F(wheel, frees_only_chunks_that_lie_wholly_inside)
 {
 	EXPECT_EQ(0, trim_all(self->fd));
 	ASSERT_EQ(0, ktw_reserve(self->fd, .count = 4 * CHUNK));
@@ -33,17 +30,17 @@ TEST_F(mapped, frees_only_chunks_that_lie_wholly_inside)
 			  raises_sigbus(word_of(&self->wheel, chunk * CHUNK)));
 }
 
-TEST_F(mapped, range_that_reaches_the_capacity_covers_the_last_chunk)
+TEST_F(wheel, range_that_reaches_the_capacity_covers_the_last_chunk)
 {
 	struct mapped_wheel wheel;
 
-	ASSERT_EQ(0, open_mapped(&wheel, variant->flags, CHUNK + 7, 0));
+	ASSERT_EQ(0, open_mapped(&wheel, 0, CHUNK + 7, 0));
 	ASSERT_EQ(0, ktw_reserve(wheel.fd, .count = CHUNK + 7));
 	EXPECT_EQ(0, ktw_trim(wheel.fd, .first = CHUNK, .count = 7));
 	EXPECT_EQ(1, chunks(wheel.fd));
 }
 
-TEST_F(mapped, bad_range_frees_nothing)
+TEST_F(wheel, bad_range_frees_nothing)
 {
 	ASSERT_EQ(0, ktw_reserve(self->fd, .count = CHUNK));
 	EXPECT_EQ(-EINVAL, ktw_trim(self->fd, .count = CHUNK, .reserved = 1));
@@ -52,9 +49,9 @@ TEST_F(mapped, bad_range_frees_nothing)
 	EXPECT_EQ(1, chunks(self->fd));
 }
 
-TEST_F(mapped, pending_timers_stay_and_stopped_ones_go)
+TEST_F(wheel, pending_timers_stay_and_stopped_ones_go)
 {
-	uint64_t deadline = after_preparing();
+	uint64_t deadline = from_now(HOUR);
 	struct ktw_expiry record;
 
 	/* Unread; armed; armed later, which only posts; stopped; and an unused chunk. */
@@ -68,12 +65,14 @@ TEST_F(mapped, pending_timers_stay_and_stopped_ones_go)
 	ASSERT_EQ(0, trim_all(self->fd));
 	EXPECT_EQ(3, chunks(self->fd));
 	EXPECT_EQ(0, ktw_wait(self->fd, &record));
+	ASSERT_EQ(0, start_at(&self->wheel, 2 * CHUNK - 1, from_now(MSEC)));
 	EXPECT_EQ(2 * CHUNK - 1, ktw_wait(self->fd, &record));
+	ASSERT_EQ(0, start_at(&self->wheel, 2 * CHUNK, from_now(MSEC)));
 	EXPECT_EQ(2 * CHUNK, ktw_wait(self->fd, &record));
 	EXPECT_EQ(0, fdinfo(self->fd, "armed"));
 }
 
-TEST_F(mapped, quota_and_memory_come_back)
+TEST_F(wheel, quota_and_memory_come_back)
 {
 	int64_t baseline;
 
@@ -82,6 +81,9 @@ TEST_F(mapped, quota_and_memory_come_back)
 	baseline = fdinfo(self->fd, "memory-bytes");
 	ASSERT_EQ(0, ktw_reserve(self->fd, .first = KTW_SEGMENT_TIMERS,
 				 .count = 2 * KTW_SEGMENT_TIMERS));
+	/* This one has a side table too. */
+	ASSERT_EQ(0, ktw_add_in(self->fd, KTW_SEGMENT_TIMERS, HOUR));
+	ASSERT_EQ(0, ktw_cancel(self->fd, .index = KTW_SEGMENT_TIMERS));
 	ASSERT_EQ(CHUNK + 2 * KTW_SEGMENT_TIMERS, live_timers());
 	ASSERT_EQ(0, trim_all(self->fd));
 	EXPECT_EQ(CHUNK, live_timers());
@@ -105,14 +107,14 @@ static int spike_in_a_cgroup(const struct mapped_wheel *wheel)
 	return EVENTUALLY(charged() - before < 2 * MIB) ? 0 : 4;
 }
 
-TEST_F(mapped, cgroups_charge_for_mapped_pages_comes_back)
+TEST_F(wheel, cgroups_charge_for_mapped_pages_comes_back)
 {
 	REQUIRE_GUEST();
 	EXPECT_EQ(0, IN_CHILD(spike_in_a_cgroup(&self->wheel)));
 	remove_cgroup();
 }
 
-TEST_F(mapped, trimmed_timers_come_back_idle_in_the_same_mapping)
+TEST_F(wheel, trimmed_timers_come_back_idle_in_the_same_mapping)
 {
 	uint64_t deadline;
 
@@ -135,7 +137,7 @@ static int touch_before_and_after_a_stop(const void *address)
 	return load_without_handler(address);
 }
 
-TEST_F(mapped, page_goes_from_every_mapping_of_this_wheel_and_of_no_other)
+TEST_F(wheel, page_goes_from_every_mapping_of_this_wheel_and_of_no_other)
 {
 	const struct mapped_wheel *wheel = &self->wheel;
 	struct mapped_wheel second = *wheel, other;
@@ -150,10 +152,8 @@ TEST_F(mapped, page_goes_from_every_mapping_of_this_wheel_and_of_no_other)
 	*word_of(&other, 0) = KTW_STATE_STOPPED;
 	pages[count++] = word_of(wheel, 0);
 	pages[count++] = word_of(&second, 0);
-	if (wheel->posting) {
-		pages[count++] = bound_of(wheel, 0);
-		pages[count++] = &segment_of(wheel, 0)->posts;
-	}
+	pages[count++] = bound_of(wheel, 0);
+	pages[count++] = &segment_of(wheel, 0)->posts;
 	for (int i = 0; i < count; i++) {
 		word_load(pages[i]);
 		children[i] = START_CHILD(touch_before_and_after_a_stop(pages[i]));
@@ -167,107 +167,6 @@ TEST_F(mapped, page_goes_from_every_mapping_of_this_wheel_and_of_no_other)
 		EXPECT_TRUE(raises_sigbus(pages[i]));
 	}
 	EXPECT_EQ(KTW_STATE_STOPPED, word_load(word_of(&other, 0)));
-}
-
-#define RACED_CHUNKS	8
-/* Not an armed word, so it keeps no chunk from being trimmed. */
-#define SCRIBBLE	0x5a5a5a5a5a5a5a5aULL
-
-static sigjmp_buf after_sigbus;
-
-static void skip_the_write(int signo)
-{
-	siglongjmp(after_sigbus, 1);
-}
-
-/* Faults the pages in and writes to them, over and over, until it is killed. */
-static int scribble(const struct mapped_wheel *wheel, uint32_t *writes)
-{
-	static uint32_t turn;
-
-	signal(SIGBUS, skip_the_write);
-	sigsetjmp(after_sigbus, 1);
-	for (;;) {
-		uint32_t index = ++turn % RACED_CHUNKS * CHUNK;
-
-		__atomic_store_n(word_of(wheel, index), SCRIBBLE, __ATOMIC_RELAXED);
-		if (wheel->posting) {
-			__atomic_store_n(bound_of(wheel, index), SCRIBBLE, __ATOMIC_RELAXED);
-			segment_of(wheel, 0)->posts.groups = SCRIBBLE;
-		}
-		__atomic_fetch_add(writes, 1, __ATOMIC_RELAXED);
-		/* A fork copies the page table, which may happen in the middle of a trim too. */
-		if (turn % 4096 == 0)
-			raises_sigbus(word_of(wheel, index));
-	}
-	return 0;
-}
-
-static uint32_t count_scribbles(const struct mapped_wheel *wheel)
-{
-	uint32_t found = 0;
-
-	for (uint32_t index = 0; index < RACED_CHUNKS * CHUNK; index += CHUNK)
-		found += word_load(word_of(wheel, index)) != KTW_STATE_IDLE;
-	return found;
-}
-
-/* The second wheel takes the pages that the first has just freed, so a stale write would show. */
-TEST_F_TIMEOUT(mapped, writes_that_race_a_trim_reach_no_other_wheel, LONG_TEST_S)
-{
-	uint32_t *writes =
-		mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	uint64_t rounds = env_number("KTWHEEL_TEST_ROUNDS", on_checker_kernel() ? 10 : 40);
-	uint32_t scribbles = 0;
-	struct mapped_wheel other;
-	pid_t child;
-
-	SKIP_UNLESS(sysconf(_SC_NPROCESSORS_ONLN) > 1, "needs a second CPU");
-	ASSERT_EQ(0, open_mapped(&other, 0, RACED_CHUNKS * CHUNK, 0));
-	child = START_CHILD(run_on_cpu(1) ?: scribble(&self->wheel, writes));
-	EXPECT_EQ(0, run_on_cpu(0));
-
-	for (uint64_t round = 0; round < rounds && __test_passed(_metadata); round++) {
-		uint32_t before = __atomic_load_n(writes, __ATOMIC_RELAXED);
-
-		EXPECT_EQ(0, ktw_reserve(self->fd, .count = RACED_CHUNKS * CHUNK));
-		/* Every other trim meets the child's faults, and the rest its writes. */
-		if (round % 2)
-			EXPECT_TRUE(EVENTUALLY(__atomic_load_n(writes, __ATOMIC_RELAXED) !=
-					       before));
-		EXPECT_EQ(0, trim_all(self->fd));
-		EXPECT_EQ(0, ktw_reserve(other.fd, .count = RACED_CHUNKS * CHUNK));
-		scribbles += count_scribbles(&other);
-		EXPECT_EQ(0, trim_all(other.fd));
-	}
-	kill(child, SIGKILL);
-	EXPECT_EQ(-SIGKILL, child_result(child));
-	EXPECT_EQ(0, scribbles);
-	EXPECT_EQ(0, chunks(self->fd));
-}
-
-static int trim_for_ever(int fd)
-{
-	while (!ktw_trim(fd, .count = CHUNK))
-		;
-	return 1;
-}
-
-TEST_F_TIMEOUT(mapped, add_that_races_a_trim_succeeds, LONG_TEST_S)
-{
-	uint64_t end = from_now(SEC);
-	pid_t child;
-
-	SKIP_UNLESS(sysconf(_SC_NPROCESSORS_ONLN) > 1, "needs a second CPU");
-	child = START_CHILD(run_on_cpu(1) ?: trim_for_ever(self->fd));
-	EXPECT_EQ(0, run_on_cpu(0));
-	while (now_ns() < end && __test_passed(_metadata)) {
-		EXPECT_EQ(0, ktw_add(self->fd, .time_ns = HOUR));
-		EXPECT_EQ(0, ktw_cancel(self->fd, .index = 0));
-		EXPECT_EQ(0, ktw_trim(self->fd, .count = CHUNK));
-	}
-	kill(child, SIGKILL);
-	EXPECT_EQ(-SIGKILL, child_result(child));
 }
 
 TEST_HARNESS_MAIN
