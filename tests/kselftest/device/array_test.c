@@ -3,7 +3,7 @@
 #include "delivery.h"
 #include "wheel_fixture.h"
 
-FIXTURE_VARIANT_ADD(wheel, array) { ARRAY_FLAGS, .capacity = CAPACITY };
+FIXTURE_VARIANT_ADD(wheel, array) { .flags = ARRAY_FLAGS, .capacity = CAPACITY };
 
 static uint32_t extent(int fd)
 {

@@ -4,7 +4,7 @@
 #include "wheel_fixture.h"
 
 FIXTURE_VARIANT_ADD(wheel, ioctls) {};
-FIXTURE_VARIANT_ADD(wheel, mapping) { KTW_SETUP_POSTS };
+FIXTURE_VARIANT_ADD(wheel, mapping) { .flags = KTW_SETUP_POSTS };
 
 #define UNTOUCHED	12345
 

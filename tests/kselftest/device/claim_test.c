@@ -6,7 +6,7 @@
 #include "delivery.h"
 #include "wheel_fixture.h"
 
-FIXTURE_VARIANT_ADD(wheel, array) { ARRAY_FLAGS, .capacity = KTW_SEGMENT_TIMERS };
+FIXTURE_VARIANT_ADD(wheel, array) { .flags = ARRAY_FLAGS, .capacity = KTW_SEGMENT_TIMERS };
 
 #define CLAIMERS	4
 

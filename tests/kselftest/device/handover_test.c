@@ -45,7 +45,7 @@ FIXTURE_VARIANT_ADD(owner, epoll_edge) { BY_EPOLL_EDGE, KTW_SETUP_POSTS };
 FIXTURE_VARIANT_ADD(owner, read) { BY_READ, KTW_SETUP_POSTS };
 FIXTURE_VARIANT_ADD(owner, io_uring_poll) { BY_RING_POLL, KTW_SETUP_POSTS };
 FIXTURE_VARIANT_ADD(owner, io_uring_read) { BY_RING_READ, KTW_SETUP_POSTS };
-FIXTURE_VARIANT_ADD(owner, ioctls_epoll_edge) { BY_EPOLL_EDGE };
+FIXTURE_VARIANT_ADD(owner, ioctls_epoll_edge) { BY_EPOLL_EDGE, 0 };
 
 typedef FIXTURE_DATA(owner) owner_t;
 

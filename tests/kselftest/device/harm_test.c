@@ -85,8 +85,8 @@ TEST_F_TIMEOUT(storm, stays_within_the_bounds_on_harm, LONG_TEST_S)
 {
 	/* Each storm outlasts a loop that is as slow as its bound allows. */
 	static const struct phase phases[] = {
-		{ LOOP_NS * 120 / 100 }, { LOOP_NS * 245 / 100, true },
-		{ 15 * MSEC }, { 15 * MSEC, true }, { 0 },
+		{ LOOP_NS * 120 / 100, false }, { LOOP_NS * 245 / 100, true },
+		{ 15 * MSEC, false }, { 15 * MSEC, true }, { 0, false },
 	};
 	uint64_t alone = time_the_loop(now_ns(), LOOP_NS), start = after_preparing(), late = 0;
 	int64_t hangs = timer_list("nr_hangs"), longest_hang = timer_list("max_hang_time");
@@ -122,7 +122,7 @@ TEST_F_TIMEOUT(storm, stays_within_the_bounds_on_harm, LONG_TEST_S)
 /* Shows that the storm is strong enough to need the budget. */
 TEST_F_TIMEOUT(storm, breaks_them_with_no_budget, LONG_TEST_S)
 {
-	const struct phase phase = { 20 * MSEC };
+	const struct phase phase = { 20 * MSEC, false };
 	uint64_t start = after_preparing(), took;
 	pid_t user;
 

@@ -4,8 +4,8 @@
 #include "signals.h"
 #include "wheel_fixture.h"
 
-FIXTURE_VARIANT_ADD(wheel, default_tick) { KTW_SETUP_POSTS, KTW_TICK_DEFAULT_NS };
-FIXTURE_VARIANT_ADD(wheel, smallest_tick) { KTW_SETUP_POSTS, KTW_TICK_MIN_NS };
+FIXTURE_VARIANT_ADD(wheel, default_tick) { .flags = KTW_SETUP_POSTS, .tick = KTW_TICK_DEFAULT_NS };
+FIXTURE_VARIANT_ADD(wheel, smallest_tick) { .flags = KTW_SETUP_POSTS, .tick = KTW_TICK_MIN_NS };
 
 #define HEADER(field) word_load((uint64_t *)&header_of(&self->wheel)->field)
 

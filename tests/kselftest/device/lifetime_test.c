@@ -7,7 +7,7 @@
 #include "wheel_fixture.h"
 
 FIXTURE_VARIANT_ADD(wheel, ioctls) {};
-FIXTURE_VARIANT_ADD(wheel, mapping) { KTW_SETUP_POSTS };
+FIXTURE_VARIANT_ADD(wheel, mapping) { .flags = KTW_SETUP_POSTS };
 
 TEST_F(wheel, inherited_descriptor_is_the_same_wheel)
 {
@@ -213,7 +213,7 @@ TEST_F_TIMEOUT(alone, loads_and_unloads, LONG_TEST_S)
 	for (int i = 0; i < rounds; i++) {
 		int fd = ktw_open();
 
-		/* The wheel is closed with its hrtimer armed, or part of the way through a backlog. */
+		/* The wheel is closed with its hrtimer armed, or in the middle of a backlog. */
 		ASSERT_EQ(0, add_series(fd, 500, from_now(MSEC), 0));
 		ASSERT_TRUE(i % 2 || ktw_readable(fd, PATIENCE_MS));
 		close(fd);

@@ -182,7 +182,9 @@ static int open_in(struct container container)
 	return child_result(child) ? -ECHILD : receive_descriptor(sockets[1]);
 }
 
-#define OPEN_IN(...)	open_in((struct container){ __VA_ARGS__ })
+#define OPEN_IN(who, ids, ...) \
+	open_in((struct container){ .creator = (who), .map = (ids), __VA_ARGS__ })
+
 #define FIRST_RANGE	"0 100000 65536"
 #define SECOND_RANGE	"0 200000 65536"
 
@@ -197,20 +199,21 @@ TEST_F(limits, each_of_roots_containers_has_its_own_account)
 	EXPECT_EQ(100000, fdinfo(first, "account"));
 	EXPECT_EQ(200000, fdinfo(second, "account"));
 	EXPECT_EQ(0, fdinfo(root, "account"));
-	EXPECT_EQ(0, fdinfo(OPEN_IN(0, "0 0 65536", 5), "account"));
+	EXPECT_EQ(0, fdinfo(OPEN_IN(0, "0 0 65536", .user = 5), "account"));
 }
 
 TEST_F(limits, container_gains_no_account_by_its_other_ids_or_by_nesting)
 {
 	ASSERT_EQ(0, write_file(PARAMETERS "max_user_timers", "%u", CHUNK));
 	ASSERT_EQ(0, ktw_reserve(OPEN_IN(0, FIRST_RANGE), .count = CHUNK));
-	EXPECT_EQ(-EDQUOT, ktw_reserve(OPEN_IN(0, FIRST_RANGE, 5), .count = 1));
-	EXPECT_EQ(-EDQUOT, ktw_reserve(OPEN_IN(0, FIRST_RANGE, 5, true), .count = 1));
+	EXPECT_EQ(-EDQUOT, ktw_reserve(OPEN_IN(0, FIRST_RANGE, .user = 5), .count = 1));
+	EXPECT_EQ(-EDQUOT, ktw_reserve(OPEN_IN(0, FIRST_RANGE, .user = 5, .nests = true),
+				       .count = 1));
 }
 
 TEST_F(limits, user_gains_no_account_by_making_a_namespace)
 {
-	int fd = OPEN_IN(USER, FIRST_RANGE, 5);
+	int fd = OPEN_IN(USER, FIRST_RANGE, .user = 5);
 
 	ASSERT_EQ(0, write_file(PARAMETERS "max_user_timers", "%u", CHUNK));
 	ASSERT_EQ(0, ktw_reserve(open_as(USER), .count = CHUNK));

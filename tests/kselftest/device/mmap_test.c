@@ -2,7 +2,7 @@
 /* The mapping: which ones are allowed, and which of their pages exist. */
 #include "wheel_fixture.h"
 
-FIXTURE_VARIANT_ADD(wheel, mapping) { KTW_SETUP_POSTS, .capacity = CAPACITY };
+FIXTURE_VARIANT_ADD(wheel, mapping) { .flags = KTW_SETUP_POSTS, .capacity = CAPACITY };
 
 static int try_mapping(int fd, size_t size, int flags, uint64_t offset)
 {

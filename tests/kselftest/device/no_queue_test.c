@@ -6,8 +6,8 @@
 
 #define FLAGS		(KTW_SETUP_POSTS | KTW_SETUP_NO_QUEUE)
 
-FIXTURE_VARIANT_ADD(wheel, smallest_tick) { FLAGS, KTW_TICK_MIN_NS };
-FIXTURE_VARIANT_ADD(wheel, array) { FLAGS | KTW_SETUP_ARRAY, KTW_TICK_DEFAULT_NS };
+FIXTURE_VARIANT_ADD(wheel, smallest_tick) { .flags = FLAGS, .tick = KTW_TICK_MIN_NS };
+FIXTURE_VARIANT_ADD(wheel, array) { .flags = FLAGS | KTW_SETUP_ARRAY, .tick = KTW_TICK_DEFAULT_NS };
 
 static bool becomes_held(const struct mapped_wheel *wheel, uint32_t index, uint64_t deadline)
 {

@@ -5,7 +5,7 @@
 #include "wheel_fixture.h"
 
 FIXTURE_VARIANT_ADD(wheel, ioctls) {};
-FIXTURE_VARIANT_ADD(wheel, mapping) { KTW_SETUP_POSTS };
+FIXTURE_VARIANT_ADD(wheel, mapping) { .flags = KTW_SETUP_POSTS };
 
 static uint64_t tick_of(uint64_t time)
 {

@@ -3,7 +3,7 @@
 #include "delivery.h"
 #include "wheel_fixture.h"
 
-FIXTURE_VARIANT_ADD(wheel, mapping) { KTW_SETUP_POSTS };
+FIXTURE_VARIANT_ADD(wheel, mapping) { .flags = KTW_SETUP_POSTS };
 
 static uint64_t next_look(const struct mapped_wheel *wheel)
 {

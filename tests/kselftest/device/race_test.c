@@ -6,9 +6,12 @@
 #include "race.h"
 #include "wheel_fixture.h"
 
-FIXTURE_VARIANT_ADD(wheel, ioctls) { 0, 100 * USEC };
-FIXTURE_VARIANT_ADD(wheel, mapping) { KTW_SETUP_POSTS, 100 * USEC };
-FIXTURE_VARIANT_ADD(wheel, mapping_smallest_tick) { KTW_SETUP_POSTS, KTW_TICK_MIN_NS };
+FIXTURE_VARIANT_ADD(wheel, ioctls) { .tick = 100 * USEC };
+FIXTURE_VARIANT_ADD(wheel, mapping) { .flags = KTW_SETUP_POSTS, .tick = 100 * USEC };
+FIXTURE_VARIANT_ADD(wheel, mapping_smallest_tick) {
+	.flags = KTW_SETUP_POSTS,
+	.tick = KTW_TICK_MIN_NS,
+};
 
 #define TIMERS		1000
 

@@ -503,8 +503,8 @@ static int empty_wheel(int wheel)
 
 	for (uint32_t index = 0; index < CAPACITY; index++) {
 		const struct ktw_request requests[] = {
-			{ index, KTW_OP_ADD, KTW_REPLACE, .time_ns = HOUR },
-			{ index, KTW_OP_CANCEL },
+			{ .index = index, .op = KTW_OP_ADD, .flags = KTW_REPLACE, .time_ns = HOUR },
+			{ .index = index, .op = KTW_OP_CANCEL },
 		};
 		int32_t results[ARRAY_SIZE(requests)];
 

@@ -3,7 +3,10 @@
 #include "wheel_fixture.h"
 
 FIXTURE_VARIANT_ADD(wheel, ioctls) {};
-FIXTURE_VARIANT_ADD(wheel, mapped_smallest_tick) { KTW_SETUP_POSTS, KTW_TICK_MIN_NS };
+FIXTURE_VARIANT_ADD(wheel, mapped_smallest_tick) {
+	.flags = KTW_SETUP_POSTS,
+	.tick = KTW_TICK_MIN_NS,
+};
 
 /* Expects that a call made at or after @before left timer 1 due @distance after the call. */
 static void expect_timer(struct __test_metadata *_metadata, int fd, uint64_t before,

@@ -4,7 +4,7 @@
 #include "wheel_fixture.h"
 
 FIXTURE_VARIANT_ADD(wheel, ioctls) {};
-FIXTURE_VARIANT_ADD(wheel, mapping) { KTW_SETUP_POSTS };
+FIXTURE_VARIANT_ADD(wheel, mapping) { .flags = KTW_SETUP_POSTS };
 
 /* The bound at the default tick, in counted time. */
 #define LATEST		(MSEC + WAKE_UP)

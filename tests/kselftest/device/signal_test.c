@@ -5,7 +5,7 @@
 #include "wheel_fixture.h"
 
 FIXTURE_VARIANT_ADD(wheel, ioctls) {};
-FIXTURE_VARIANT_ADD(wheel, mapping) { KTW_SETUP_POSTS };
+FIXTURE_VARIANT_ADD(wheel, mapping) { .flags = KTW_SETUP_POSTS };
 
 /* Blocks the signal, so that a test can take it when it likes. Zero asks for plain SIGIO. */
 static int ask_for_signal(int fd, int signo)

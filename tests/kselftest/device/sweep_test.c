@@ -6,7 +6,7 @@
 #define ARRAY		(KTW_SETUP_POSTS | KTW_SETUP_ARRAY)
 #define LAST		(CAPACITY - 1)
 
-FIXTURE_VARIANT_ADD(wheel, array) { ARRAY, .capacity = CAPACITY };
+FIXTURE_VARIANT_ADD(wheel, array) { .flags = ARRAY, .capacity = CAPACITY };
 
 /* The steps of a set, of which a holder finishes only the first few. */
 enum step { ARMED, LINE_POSTED, GROUP_POSTED, SEGMENT_POSTED, STEPS };

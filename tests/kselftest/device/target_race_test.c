@@ -5,7 +5,11 @@
 #include "signals.h"
 #include "wheel_fixture.h"
 
-FIXTURE_VARIANT_ADD(wheel, array) { ARRAY_FLAGS, KTW_TICK_MIN_NS, KTW_SEGMENT_TIMERS };
+FIXTURE_VARIANT_ADD(wheel, array) {
+	.flags = ARRAY_FLAGS,
+	.tick = KTW_TICK_MIN_NS,
+	.capacity = KTW_SEGMENT_TIMERS,
+};
 
 static int expire_for_ever(int fd, uint32_t *expiries)
 {

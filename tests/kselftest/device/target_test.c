@@ -10,7 +10,10 @@
 #define TIMERS		500
 
 FIXTURE_VARIANT_ADD(wheel, ioctls) { .capacity = TIMERS };
-FIXTURE_VARIANT_ADD(wheel, no_queue) { KTW_SETUP_POSTS | KTW_SETUP_NO_QUEUE, .capacity = TIMERS };
+FIXTURE_VARIANT_ADD(wheel, no_queue) {
+	.flags = KTW_SETUP_POSTS | KTW_SETUP_NO_QUEUE,
+	.capacity = TIMERS,
+};
 
 /* Expires a timer afresh. Returns the signal that it sent to the caller, or zero. */
 static int signal_of(int fd, uint32_t index)

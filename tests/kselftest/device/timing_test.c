@@ -3,11 +3,20 @@
 #include "delivery.h"
 #include "wheel_fixture.h"
 
-FIXTURE_VARIANT_ADD(wheel, ioctls_smallest_tick) { 0, KTW_TICK_MIN_NS };
-FIXTURE_VARIANT_ADD(wheel, ioctls_odd_tick) { 0, 777773 };
-FIXTURE_VARIANT_ADD(wheel, mapping_smallest_tick) { KTW_SETUP_POSTS, KTW_TICK_MIN_NS };
-FIXTURE_VARIANT_ADD(wheel, mapping_default_tick) { KTW_SETUP_POSTS, KTW_TICK_DEFAULT_NS };
-FIXTURE_VARIANT_ADD(wheel, mapping_largest_tick) { KTW_SETUP_POSTS, KTW_TICK_MAX_NS };
+FIXTURE_VARIANT_ADD(wheel, ioctls_smallest_tick) { .tick = KTW_TICK_MIN_NS };
+FIXTURE_VARIANT_ADD(wheel, ioctls_odd_tick) { .tick = 777773 };
+FIXTURE_VARIANT_ADD(wheel, mapping_smallest_tick) {
+	.flags = KTW_SETUP_POSTS,
+	.tick = KTW_TICK_MIN_NS,
+};
+FIXTURE_VARIANT_ADD(wheel, mapping_default_tick) {
+	.flags = KTW_SETUP_POSTS,
+	.tick = KTW_TICK_DEFAULT_NS,
+};
+FIXTURE_VARIANT_ADD(wheel, mapping_largest_tick) {
+	.flags = KTW_SETUP_POSTS,
+	.tick = KTW_TICK_MAX_NS,
+};
 
 /* Idle time is free only where time is counted. */
 #define REQUIRE_TIME(duration) \

@@ -5,7 +5,7 @@
 #include "race.h"
 #include "wheel_fixture.h"
 
-FIXTURE_VARIANT_ADD(wheel, mapping) { KTW_SETUP_POSTS, .capacity = KTW_SEGMENT_TIMERS };
+FIXTURE_VARIANT_ADD(wheel, mapping) { .flags = KTW_SETUP_POSTS, .capacity = KTW_SEGMENT_TIMERS };
 
 #define RACED_CHUNKS	8
 /* Not an armed word, so it keeps no chunk from being trimmed. */

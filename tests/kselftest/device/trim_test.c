@@ -4,7 +4,7 @@
 #include "delivery.h"
 #include "wheel_fixture.h"
 
-FIXTURE_VARIANT_ADD(wheel, mapping) { KTW_SETUP_POSTS, .capacity = CAPACITY };
+FIXTURE_VARIANT_ADD(wheel, mapping) { .flags = KTW_SETUP_POSTS, .capacity = CAPACITY };
 
 static int trim_all(int fd)
 {

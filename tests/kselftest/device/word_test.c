@@ -3,8 +3,8 @@
 #include "delivery.h"
 #include "wheel_fixture.h"
 
-FIXTURE_VARIANT_ADD(wheel, default_tick) { KTW_SETUP_POSTS };
-FIXTURE_VARIANT_ADD(wheel, smallest_tick) { KTW_SETUP_POSTS, KTW_TICK_MIN_NS };
+FIXTURE_VARIANT_ADD(wheel, default_tick) { .flags = KTW_SETUP_POSTS };
+FIXTURE_VARIANT_ADD(wheel, smallest_tick) { .flags = KTW_SETUP_POSTS, .tick = KTW_TICK_MIN_NS };
 
 #define PERIOD		(10 * MSEC)
 
@@ -49,7 +49,9 @@ TEST_F(wheel, word_follows_the_requests)
 TEST_F(wheel, write_keeps_the_cookie_and_the_timeout)
 {
 	uint64_t later = from_now(5 * HOUR), before;
-	struct ktw_query query, expected = { 3, 0, cookie_of(3), later, HOUR };
+	struct ktw_query query, expected = {
+		.index = 3, .cookie = cookie_of(3), .deadline_ns = later, .timeout_ns = HOUR,
+	};
 
 	ASSERT_EQ(0, ktw_add_in(self->fd, 3, HOUR));
 	ASSERT_EQ(0, set_deadline(NO_CALLS, self->wheel.map, 3, later));
