@@ -31,20 +31,26 @@ static u64 make_ended_word(const struct ktwheel_array *array)
 	return ktw_word_deadline(ktw_engine_now(array->engine)) | KTW_STATE_STOPPED;
 }
 
-static int post(struct ktwheel_array *array, u32 index, u64 ticket)
+/* After an error, the word is @old_word again. */
+static inline int post(struct ktwheel_array *array, u32 index, u64 ticket, u64 old_word)
 {
-	return ktw_post_if_needed(array, ktw_array_segment(array, index), index,
-				  ktw_word_deadline(ticket));
+	u64 deadline = ktw_word_deadline(ticket);
+
+	if (!ktw_needs_post(ktw_bound_of(ktw_array_segment(array, index), index), deadline))
+		return 0;
+	return ktw_array_post_or_undo(array, index, deadline, old_word);
 }
 
-static int check_index(struct ktwheel_array *array, u32 index)
+static inline int check_index(struct ktwheel_array *array, u32 index)
 {
+	if (likely(index < __atomic_load_n(array->ready, __ATOMIC_ACQUIRE)))
+		return 0;
 	return ktw_array_has_stand_ins(array) ? -EOPNOTSUPP : ktw_array_check_index(array, index);
 }
 
 /* Checks a copy, since @lease may lie in memory that other processes write. */
-static int import_lease(struct ktwheel_array *array, struct ktwheel_lease *copy,
-			const struct ktwheel_lease *lease)
+static inline int import_lease(struct ktwheel_array *array, struct ktwheel_lease *copy,
+			       const struct ktwheel_lease *lease)
 {
 	int err;
 
@@ -75,12 +81,10 @@ int ktwheel_lease_start(struct ktwheel_array *array, uint32_t index, uint64_t de
 		ticket = make_ticket(array, deadline_ns);
 	} while (!ktw_word_cas(shared, word, ticket));
 
-	/* If the word cannot be taken back, the engine has found the lease without the post. */
-	err = post(array, index, ticket);
-	if (err && ktw_word_cas(shared, ticket, make_ended_word(array)))
-		return err;
-	*lease = (struct ktwheel_lease) { .index = index, .ticket = ticket };
-	return 0;
+	err = post(array, index, ticket, word);
+	if (!err)
+		*lease = (struct ktwheel_lease) { .index = index, .ticket = ticket };
+	return err;
 }
 
 int ktwheel_lease_renew(struct ktwheel_array *array, struct ktwheel_lease *lease,
@@ -99,11 +103,10 @@ int ktwheel_lease_renew(struct ktwheel_array *array, struct ktwheel_lease *lease
 	if (!ktw_word_cas(shared, old.ticket, ticket))
 		return -ESTALE;
 
-	err = post(array, old.index, ticket);
-	if (err && ktw_word_cas(shared, ticket, old.ticket))
-		return err;
-	lease->ticket = ticket;
-	return 0;
+	err = post(array, old.index, ticket, old.ticket);
+	if (!err)
+		lease->ticket = ticket;
+	return err;
 }
 
 int ktwheel_lease_end(struct ktwheel_array *array, const struct ktwheel_lease *lease)

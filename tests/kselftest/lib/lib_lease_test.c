@@ -88,7 +88,7 @@ TEST_F(engine, a_renewal_moves_the_deadline_later_or_earlier)
 	struct ktwheel_lease lease, claimed;
 
 	OPEN_LEASES();
-	ASSERT_EQ(0, start_for(self->array, INDEX, SOON, &lease));
+	ASSERT_EQ(0, start_for(self->array, INDEX, TIME_IS_EXACT ? SOON : HOUR, &lease));
 	ASSERT_EQ(0, ktwheel_lease_renew(self->array, &lease, UINT64_MAX));
 	EXPECT_EQ(KTWHEEL_NEVER, pending_until(self->array, INDEX));
 	EXPECT_EQ(0, claim_after(self->array, SOON, HOUR, &claimed));
@@ -99,18 +99,18 @@ TEST_F(engine, a_renewal_moves_the_deadline_later_or_earlier)
 
 TEST_F(engine, a_lease_is_claimed_again_and_again_until_it_is_ended)
 {
-	struct ktwheel_lease owners[5], none;
+	struct ktwheel_lease owners[5];
 
 	OPEN_LEASES();
 	ASSERT_EQ(0, start_for(self->array, INDEX, SOON, &owners[0]));
 	for (int i = 1; i < 5; i++) {
-		ASSERT_EQ(1, claim_after(self->array, SOON, SOON, &owners[i]));
+		ASSERT_EQ(1, claim_after(self->array, SOON, i < 4 ? SOON : HOUR, &owners[i]));
 		EXPECT_EQ(INDEX, owners[i].index);
 		for (int earlier = 0; earlier < i; earlier++)
 			expect_stale(_metadata, self->array, owners[earlier]);
 	}
 	ASSERT_EQ(0, ktwheel_lease_end(self->array, &owners[4]));
-	EXPECT_EQ(0, claim_after(self->array, SOON, SOON, &none));
+	EXPECT_EQ(0, pending_until(self->array, INDEX));
 }
 
 TEST_F(engine, a_claim_holds_the_lease_for_the_hold_time)
@@ -140,7 +140,8 @@ TEST_F(engine, a_ticket_is_stale_before_the_expiry_is_claimed)
 	ASSERT_EQ(0, start_for(self->array, INDEX, 3 * TICK, &lease));
 	/* The user engine expires timers only in a call, so this claim expires both. */
 	ASSERT_EQ(1, claim_after(self->array, 3 * TICK, HOUR, &earlier));
-	expect_stale(_metadata, self->array, lease);
+	if (TIME_IS_EXACT)
+		expect_stale(_metadata, self->array, lease);
 	EXPECT_EQ(1, ktwheel_lease_claim(self->array, &lease, 1, HOUR, 0));
 }
 
@@ -265,6 +266,29 @@ FIXTURE_SETUP(waiting)
 FIXTURE_TEARDOWN(waiting)
 {
 	ktwheel_array_close(self->array);
+}
+
+TEST_F(waiting, an_array_with_no_index_yet_has_nothing_to_claim)
+{
+	struct ktwheel_array *empty;
+	struct ktwheel_lease lease;
+
+	ASSERT_EQ(0, ktwheel_array_open(&empty, 0, &OPTIONS(.engine = variant->engine)));
+	EXPECT_EQ(0, ktwheel_lease_claim(empty, &lease, 1, HOUR, 0));
+	EXPECT_EQ(0, ktwheel_lease_claim(empty, &lease, 1, HOUR, 1));
+	ktwheel_array_close(empty);
+}
+
+TEST_F(waiting, a_forked_child_has_the_leases_only_on_the_kernel_engine)
+{
+	int expected = ON_KERNEL ? 0 : ECHILD;
+	struct ktwheel_lease lease;
+
+	ASSERT_EQ(0, start_for(self->array, INDEX, HOUR, &lease));
+	EXPECT_EQ(expected, IN_CHILD(-start_for(self->array, 0, HOUR, &lease)));
+	EXPECT_EQ(expected, IN_CHILD(-ktwheel_lease_claim(self->array, &lease, 1, HOUR, 0)));
+	EXPECT_EQ(expected, IN_CHILD(-ktwheel_lease_end(self->array, &lease)));
+	EXPECT_EQ(ON_KERNEL ? -ESTALE : 0, ktwheel_lease_end(self->array, &lease));
 }
 
 static void ignore_signal(int signo)

@@ -188,6 +188,7 @@ TEST_F(shared, only_the_first_start_enters_the_kernel_and_a_batch_is_one_claim)
 		ASSERT_EQ(0, ktwheel_lease_end(self->array, &leases[i]));
 		ASSERT_EQ(0, ktwheel_lease_start(self->array, i, now_ns() + SEC, &leases[i]));
 	}
+	EXPECT_EQ(0, ktwheel_lease_claim(self->array, leases, COUNT, SEC, 0));
 	EXPECT_EQ(before + 1, syscall_counter_read(ioctls));
 
 	sleep_past(SEC);
