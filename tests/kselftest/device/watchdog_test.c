@@ -64,9 +64,10 @@ TEST_F_TIMEOUT(neighbour, busy_array_does_not_delay_a_watchdog, LONG_TEST_S)
 #define THREADS		64
 #define LIMIT_NS	(500 * USEC)
 #define REQUEST_NS	(SEC / 37000)
-#define REQUESTS	16000
-/* Once the budget has had time to run out, one request in so many runs until its limit. */
-#define FIRST_OVERRUN	12000
+#define REQUESTS	10000
+/* The first requests do no work. They spend the budget, which would otherwise take seconds. */
+#define RUSHED		5000
+/* Of the others, one in so many runs until its limit. */
 #define OVERRUN_EVERY	199
 
 /* Threads that serve requests in turn. Only the one whose turn it is touches the counts. */
@@ -75,6 +76,7 @@ static struct {
 	pthread_barrier_t ready;
 	int requests;
 	int failures;
+	uint64_t rush_ended;
 	int64_t worst;
 } relay;
 
@@ -82,7 +84,10 @@ static void serve_one_request(struct ktwheel_array *array)
 {
 	static uint64_t end;
 
-	if (++relay.requests % OVERRUN_EVERY || relay.requests < FIRST_OVERRUN) {
+	if (++relay.requests <= RUSHED) {
+		relay.failures += !!ktwheel_array_set(array, 0, now_ns() + LIMIT_NS);
+		relay.rush_ended = now_ns();
+	} else if (relay.requests % OVERRUN_EVERY) {
 		/* Setting the limit and passing the turn on are part of a request's time. */
 		end = MAX(end + REQUEST_NS, now_ns());
 		relay.failures += !!ktwheel_array_set(array, 0, now_ns() + LIMIT_NS);
@@ -119,7 +124,6 @@ static void *serve_in_turn(void *argument)
 TEST(limits_of_64_threads_in_turn_are_on_time)
 {
 	pthread_t threads[THREADS];
-	uint64_t start;
 
 	REQUIRE_DEVICE();
 	REQUIRE_COUNTED_TIME();
@@ -129,13 +133,13 @@ TEST(limits_of_64_threads_in_turn_are_on_time)
 		ASSERT_EQ(0, pthread_create(&threads[i], NULL, serve_in_turn, &relay.turns[i]));
 	}
 	pthread_barrier_wait(&relay.ready);
-	start = now_ns();
 	sem_post(&relay.turns[0]);
 	for (int i = 0; i < THREADS; i++)
 		pthread_join(threads[i], NULL);
 
 	TH_LOG("%" PRIu64 " requests a second; the signal is %" PRId64 " us late",
-	       (uint64_t)(REQUESTS * SEC / (now_ns() - start)), relay.worst / 1000);
+	       (uint64_t)((REQUESTS - RUSHED) * SEC / (now_ns() - relay.rush_ended)),
+	       relay.worst / 1000);
 	EXPECT_EQ(0, relay.failures);
 	EXPECT_GT((int)MSEC, relay.worst);
 }
