@@ -60,7 +60,7 @@ int ktw_to_poll_timeout(u64 ns);
 /* post.c */
 int ktw_array_post(struct ktwheel_array *array, u32 index, u64 deadline,
 		   struct ktw_segment *segment);
-int ktw_array_post_or_undo(struct ktwheel_array *array, u32 index, u64 deadline, u64 old_word);
+int ktw_array_kick_or_undo(struct ktwheel_array *array, u32 index, u64 deadline, u64 old_word);
 int ktw_array_post_range(struct ktwheel_array *array, u32 first, u32 count);
 
 static inline bool ktw_array_has_stand_ins(const struct ktwheel_array *array)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Setting, clearing and finding deadlines. */
-#include "words.h"
+#include "post.h"
 
 /* Sets by a call, so the engine can expire a past deadline at once, in the current tick. */
 int ktw_array_set_in_engine(struct ktwheel_array *array, u32 index, u64 deadline)
@@ -13,24 +13,29 @@ int ktw_array_set_in_engine(struct ktwheel_array *array, u32 index, u64 deadline
 	return err;
 }
 
-/*
- * Posts a word that was armed over @old_word. If the kick fails, a request does the same work;
- * and if that fails too, the timer is as it was.
- */
-static noinline int post(struct ktwheel_array *array, u32 index, u64 deadline, u64 old_word)
+/* If the kick fails, a request does the same work; and if that fails, the timer is as it was. */
+static noinline int kick(struct ktwheel_array *array, u32 index, u64 deadline, u64 old_word)
 {
-	if (likely(!ktw_array_post_or_undo(array, index, deadline, old_word)))
+	if (likely(!ktw_array_kick_or_undo(array, index, deadline, old_word)))
 		return 0;
 	return ktw_array_set_in_engine(array, index, deadline);
 }
 
+static noinline int post(struct ktwheel_array *array, u32 index, u64 deadline, u64 old_word,
+			 struct ktw_segment *segment)
+{
+	if (!ktw_post_line(array, segment, index, deadline))
+		return 0;
+	return kick(array, index, deadline, old_word);
+}
+
 /* Step 2 of a set, and the later ones if they are needed. */
 static inline int post_if_needed(struct ktwheel_array *array, u32 index, u64 deadline, u64 old_word,
-				 const struct ktw_segment *segment)
+				 struct ktw_segment *segment)
 {
 	if (likely(!ktw_needs_post(ktw_bound_of(segment, index), deadline)))
 		return 0;
-	return post(array, index, deadline, old_word);
+	return post(array, index, deadline, old_word, segment);
 }
 
 int ktw_array_set(struct ktwheel_array *array, u32 index, u64 deadline)
@@ -41,11 +46,11 @@ int ktw_array_set(struct ktwheel_array *array, u32 index, u64 deadline)
 
 	if (unlikely(ktw_array_has_stand_ins(array)))
 		return ktw_array_set_in_engine(array, index, deadline);
+	word = ktw_word_load(shared);
 	do {
-		word = ktw_word_load(shared);
 		if (unlikely(ktw_word_is_held(word)))
 			return ktw_array_set_in_engine(array, index, deadline);
-	} while (unlikely(!ktw_try_arm(shared, word, rounded)));
+	} while (unlikely(!ktw_try_arm(shared, &word, rounded)));
 	return post_if_needed(array, index, rounded, word, segment);
 }
 
@@ -60,7 +65,7 @@ int ktw_array_set_past(struct ktwheel_array *array, u32 index, u64 deadline)
 
 	/* The manual clock may never reach the rounded deadline. */
 	if (ktw_array_has_stand_ins(array) || !array->engine->time_passes ||
-	    ktw_word_is_held(word) || !ktw_try_arm(shared, word, rounded))
+	    ktw_word_is_held(word) || !ktw_try_arm(shared, &word, rounded))
 		return ktw_array_set_in_engine(array, index, deadline);
 	if (ktw_array_post(array, index, 0, ktw_array_segment(array, index)) &&
 	    ktw_array_disarm(array, index, rounded, word))
@@ -112,7 +117,7 @@ int ktwheel_array_set(struct ktwheel_array *array, uint32_t index, uint64_t dead
 	segment = ktw_array_segment(array, index);
 	shared = &segment->words[index % KTW_SEGMENT_TIMERS];
 	word = ktw_word_load(shared);
-	if (unlikely(ktw_word_is_held(word) || !ktw_try_arm(shared, word, deadline)))
+	if (unlikely(ktw_word_is_held(word) || !ktw_try_arm(shared, &word, deadline)))
 		return check_and_set(array, index, deadline);
 	return post_if_needed(array, index, deadline, word, segment);
 }

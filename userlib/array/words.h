@@ -47,10 +47,14 @@ static inline bool ktw_try_stop(u64 *shared, u64 word)
 	       ktw_word_cas(shared, word, word + (KTW_STATE_STOPPED - KTW_STATE_ARMED));
 }
 
-/* The first step of a set, if the engine shares words. @word is not held; @deadline is rounded. */
-static inline bool ktw_try_arm(u64 *shared, u64 word, u64 deadline)
+/*
+ * The first step of a set, if the engine shares words. *@word is not held; @deadline is rounded.
+ * A failure loads *@word again.
+ */
+static inline bool ktw_try_arm(u64 *shared, u64 *word, u64 deadline)
 {
-	return ktw_word_cas(shared, word, deadline + KTW_STATE_ARMED);
+	return __atomic_compare_exchange_n(shared, word, deadline + KTW_STATE_ARMED, false,
+					   __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
 }
 
 /* Step 2 of a set (see struct ktw_segment). ktw_array_post() does steps 3 and 4. */
@@ -61,7 +65,10 @@ static inline bool ktw_needs_post(const u64 *bound, u64 deadline)
 
 static inline const u64 *ktw_bound_of(const struct ktw_segment *segment, u32 index)
 {
-	return &segment->bounds[index % KTW_SEGMENT_TIMERS / KTW_LINE_TIMERS];
+	const u64 *bounds = segment->bounds;
+	size_t position = index % KTW_SEGMENT_TIMERS;
+
+	return bounds + position / KTW_LINE_TIMERS;
 }
 
 static inline int ktw_post_if_needed(struct ktwheel_array *array, struct ktw_segment *segment,

@@ -106,7 +106,7 @@ static inline void pay_release(struct run *run)
 }
 
 /* Takes the lock, unless it gives -ECHILD: the callback or its release forked. */
-static inline int end_callback(struct ktwheel *wheel, struct ktw_dispatch *dispatch)
+static __always_inline int end_callback(struct ktwheel *wheel, struct ktw_dispatch *dispatch)
 {
 	if (ktw_lock_unless_forked(wheel))
 		return -ECHILD;

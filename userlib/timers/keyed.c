@@ -22,7 +22,7 @@ static __always_inline int start_new(struct ktwheel *wheel, u32 **link,
 		find(wheel, callback.id, link);
 	}
 	*timer = ktw_pool_take(&wheel->pool, KTW_KEYED);
-	err = ktw_start_locked(wheel, *timer, start);
+	err = ktw_start_once(wheel, *timer, start);
 	if (unlikely(err)) {
 		ktw_stop_locked(wheel, *timer);
 		ktw_pool_put(&wheel->pool, *timer);
@@ -76,7 +76,7 @@ static int replace_locked(struct ktwheel *wheel, u32 *link, struct ktwheel_timer
 		ktw_stop_locked(wheel, old);
 		*release = ktw_retire(wheel, old);
 	} else {
-		err = ktw_start_locked(wheel, old, start);
+		err = ktw_start_once(wheel, old, start);
 		if (err)
 			return err;
 		*release = ktw_release_of(old);

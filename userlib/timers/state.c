@@ -7,6 +7,17 @@ static bool is_pending(const struct ktwheel_timer *timer, u64 word)
 	return ktw_word_is_pending(word) || (*ktw_flags_of(timer) & KTW_DUE);
 }
 
+int ktw_start_locked(struct ktwheel *wheel, struct ktwheel_timer *timer,
+		     const struct ktw_start *start)
+{
+	int err;
+
+	do
+		err = ktw_start_once(wheel, timer, start);
+	while (!err && ktw_timeout_of(timer) != start->timeout);
+	return err;
+}
+
 int ktw_refresh_locked(struct ktwheel *wheel, struct ktwheel_timer *timer, u64 now)
 {
 	u64 *shared = ktw_word_of(timer);

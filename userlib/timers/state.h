@@ -23,6 +23,8 @@ struct ktw_start {
 };
 
 /* These need the wheel's lock. */
+int ktw_start_locked(struct ktwheel *wheel, struct ktwheel_timer *timer,
+		     const struct ktw_start *start);
 int ktw_refresh_locked(struct ktwheel *wheel, struct ktwheel_timer *timer, u64 now);
 int ktw_stop_locked(struct ktwheel *wheel, struct ktwheel_timer *timer);
 int ktw_deadline_locked(const struct ktwheel_timer *timer, u64 *deadline);
@@ -80,21 +82,20 @@ static inline u64 ktw_exact_deadline(const struct ktwheel_timer *timer, u64 roun
 	return rounded - (*ktw_flags_of(timer) >> KTW_ROUNDING_SHIFT);
 }
 
-/* It needs the wheel's lock. */
-static __always_inline int ktw_start_locked(struct ktwheel *wheel, struct ktwheel_timer *timer,
-					    const struct ktw_start *start)
+/* It needs the wheel's lock. Enough for a keyed timer, which no start reaches without the lock. */
+static __always_inline int ktw_start_once(struct ktwheel *wheel, struct ktwheel_timer *timer,
+					  const struct ktw_start *start)
 {
 	u64 old_timeout = ktw_timeout_of(timer);
 	u32 index = ktw_index_of(timer);
 	int err;
 
-	do {
-		ktw_set_timeout(timer, start->timeout);
-		if (unlikely(start->late))
-			err = ktw_array_set_past(wheel->array, index, start->deadline);
-		else
-			err = ktw_array_set(wheel->array, index, start->deadline);
-	} while (unlikely(!err && ktw_timeout_of(timer) != start->timeout));
+	/* Write the timeout before the word: a lock-free refresh reads them in reverse. */
+	ktw_set_timeout(timer, start->timeout);
+	if (unlikely(start->late))
+		err = ktw_array_set_past(wheel->array, index, start->deadline);
+	else
+		err = ktw_array_set(wheel->array, index, start->deadline);
 	if (err)
 		ktw_set_timeout(timer, old_timeout);
 	else

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Timer objects. Each hot call tries the word once, and takes the lock if that fails. */
+#include "array/post.h"
 #include "running.h"
 
 static inline bool is_inherited(const struct ktwheel_timer *timer)
@@ -44,6 +45,19 @@ int ktwheel_timer_new(struct ktwheel_timer **timer, struct ktwheel *wheel, uint6
 	return err;
 }
 
+static noinline void free_and_unlock(struct ktwheel *wheel, struct ktwheel_timer *timer)
+{
+	ktw_stop_locked(wheel, timer);
+	ktw_unlock_and_release(wheel, ktw_retire(wheel, timer));
+}
+
+static noinline void lock_and_free(struct ktwheel *wheel, struct ktwheel_timer *timer)
+{
+	if (!ktw_lock_unless_forked(wheel))
+		free_and_unlock(wheel, timer);
+}
+
+/* The usual case makes no call. Without that, replacing a timer costs 8% more. */
 void ktwheel_timer_free(struct ktwheel_timer *timer)
 {
 	struct ktwheel *wheel;
@@ -51,11 +65,13 @@ void ktwheel_timer_free(struct ktwheel_timer *timer)
 	if (unlikely(!timer))
 		return;
 	wheel = ktwheel_timer_wheel(timer);
-	if (ktw_lock_unless_forked(wheel))
-		return;
-	if (!ktw_try_stop_timer(timer))
-		ktw_stop_locked(wheel, timer);
-	ktw_unlock_and_release(wheel, ktw_retire(wheel, timer));
+	if (ktw_is_inherited(wheel->generation) || !ktw_mutex_trylock(&wheel->lock))
+		lock_and_free(wheel, timer);
+	else if (likely(!wheel->dispatches && !ktw_callback_of(timer)->release &&
+			ktw_try_stop_timer(timer) && ktw_pool_try_spare(&wheel->pool, timer)))
+		ktw_unlock(wheel);
+	else
+		free_and_unlock(wheel, timer);
 }
 
 static int start_under_lock(struct ktwheel_timer *timer, struct ktw_start start)
@@ -82,33 +98,46 @@ static noinline int retry_under_lock(struct ktwheel_timer *timer, u64 timeout, u
 }
 
 /* If the kick fails, this undoes the start, so that the timer is as it was if the retry fails. */
-static noinline int post(struct ktwheel_timer *timer, u64 timeout, u64 deadline, u64 old_word,
-			 u64 old_timeout)
+static noinline int kick(struct ktwheel_timer *timer, u64 deadline, u64 old_word, u64 old_timeout)
 {
-	if (likely(!ktw_array_post_or_undo(ktw_slab_of(timer)->array, ktw_index_of(timer), deadline,
+	u64 timeout = ktw_timeout_of(timer);
+
+	if (likely(!ktw_array_kick_or_undo(ktw_slab_of(timer)->array, ktw_index_of(timer), deadline,
 					   old_word)))
 		return 0;
 	ktw_set_timeout(timer, old_timeout);
 	return retry_under_lock(timer, timeout, deadline);
 }
 
+static noinline int post(struct ktwheel_timer *timer, u64 deadline, u64 old_word, u64 old_timeout)
+{
+	struct ktw_slab *slab = ktw_slab_of(timer);
+
+	if (!ktw_post_line(slab->array, slab->segment, ktw_index_of(timer), deadline))
+		return 0;
+	return kick(timer, deadline, old_word, old_timeout);
+}
+
 /* @deadline must be rounded, and is taken to be in the future. */
 static __always_inline int start_one_shot(struct ktwheel_timer *timer, u64 timeout, u64 deadline)
 {
-	u64 *shared = ktw_word_of(timer), *bounds = ktw_slab_of(timer)->bounds, word, old_timeout;
+	u64 *shared = ktw_word_of(timer), word, old_timeout;
+	const u64 *bound;
 
-	if (is_inherited(timer) || unlikely(!bounds))
+	if (is_inherited(timer))
 		return retry_under_lock(timer, timeout, deadline);
 	word = ktw_word_load(shared);
+	/* A stand-in never is, so from here on the words are shared. */
 	if (unlikely(!ktw_word_is_settled(word)))
 		return retry_under_lock(timer, timeout, deadline);
 	old_timeout = ktw_timeout_of(timer);
 	ktw_set_timeout(timer, timeout);
-	if (unlikely(!ktw_try_arm(shared, word, deadline) || ktw_timeout_of(timer) != timeout))
+	if (unlikely(!ktw_try_arm(shared, &word, deadline) || ktw_timeout_of(timer) != timeout))
 		return retry_under_lock(timer, timeout, deadline);
-	if (likely(!ktw_needs_post(&bounds[ktw_position(timer) / KTW_LINE_TIMERS], deadline)))
+	bound = &ktw_slab_of(timer)->bounds[ktw_position(timer) / KTW_LINE_TIMERS];
+	if (likely(!ktw_needs_post(bound, deadline)))
 		return 0;
-	return post(timer, timeout, deadline, word, old_timeout);
+	return post(timer, deadline, word, old_timeout);
 }
 
 int ktwheel_timer_start_from(struct ktwheel_timer *timer, uint64_t timeout_ns, uint64_t now_ns)
