@@ -38,9 +38,7 @@ static void run_pass(enum pass which, void (*play)(void))
 void cost_measure(void (*play)(void), bool count_calls)
 {
 	baselines = allocate_shared(MOST_STRETCHES * sizeof(*baselines));
-	/* Instructions add up, so the loop's can be taken out. Native times overlap, and cannot. */
-	if (counted)
-		run_pass(PASS_WITHOUT_TIMERS, play);
+	run_pass(PASS_WITHOUT_TIMERS, play);
 	run_pass(PASS_COST, play);
 	if (counted && count_calls && peer->uses_module)
 		run_pass(PASS_CALLS, play);
@@ -66,6 +64,20 @@ void cost_begin(void)
 	reading_at_begin = take_reading();
 }
 
+/* Native times vary, so the report subtracts the least of several runs of the loop instead. */
+static void print_cost(const char *metric, double whole, double loop)
+{
+	char name[64];
+
+	if (counted) {
+		result(metric, whole - loop);
+		return;
+	}
+	result(metric, whole);
+	snprintf(name, sizeof(name), "%s-loop", metric);
+	result(name, loop);
+}
+
 void cost_end(const char *metric, size_t changes)
 {
 	uint64_t spent = take_reading() - reading_at_begin;
@@ -76,7 +88,8 @@ void cost_end(const char *metric, size_t changes)
 		baselines[stretch] = spent;
 		break;
 	case PASS_COST:
-		result(metric, ((double)spent - (double)baselines[stretch]) / (double)changes);
+		print_cost(metric, (double)spent / (double)changes,
+			   (double)baselines[stretch] / (double)changes);
 		break;
 	case PASS_CALLS:
 		snprintf(name, sizeof(name), "%s-calls", metric);

@@ -7,9 +7,9 @@
 #include <stddef.h>
 
 /*
- * Calls @play in a new process for each pass. A native run has one pass. A counted run has a pass
- * with no timers before that, whose cost is subtracted. If @count_calls and the peer uses the
- * module, a last pass counts system calls; it is separate because counting makes them dearer.
+ * Calls @play in a new process for each pass. The first pass has no timers, and its cost is
+ * subtracted from the second's. If @count_calls and the peer uses the module, a counted run has a
+ * last pass that counts system calls; it is separate because counting makes them dearer.
  */
 void cost_measure(void (*play)(void), bool count_calls);
 

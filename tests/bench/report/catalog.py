@@ -8,6 +8,9 @@ MODES = (COUNTED, NATIVE)
 MILLION = 10**6
 # The sizes of the server workloads. Caches matter natively, and most at the larger size.
 USUAL_TIMERS = {COUNTED: 10**5, NATIVE: MILLION}
+NATIVE_RUNS = 3
+# Endings of a metric's name: the cost of the loop with no timers, and the range of repeated runs.
+LOOP, SPREAD = "-loop", "-spread"
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,6 @@ class Scenario:
     native_peers: tuple[str, ...] = ()
     # Empty for USUAL_TIMERS.
     sizes: tuple[int, ...] = ()
-    native_runs: int = 1
     # It changes the machine's settings, or takes over its CPU.
     guest_only: bool = False
 
@@ -53,9 +55,8 @@ NATIVE_SERVERS = ("user-array", "user-object", "libev", "wheel")
 BOTH_ENGINES = ("object", "user-object")
 
 SCENARIOS = {scenario.name: scenario for scenario in (
-    # Natively these two are over in a moment, so a busy spell of the host can spoil a run.
-    Scenario("fill-ordered", SERVERS, NATIVE_SERVERS, native_runs=2),
-    Scenario("fill-random", SERVERS, NATIVE_SERVERS, native_runs=2),
+    Scenario("fill-ordered", SERVERS, NATIVE_SERVERS),
+    Scenario("fill-random", SERVERS, NATIVE_SERVERS),
     Scenario("keepalive-ordered", SERVERS, NATIVE_SERVERS),
     Scenario("keepalive-random", SERVERS, (*NATIVE_SERVERS, "user-keyed")),
     Scenario("request", SERVERS, NATIVE_SERVERS),
@@ -64,6 +65,9 @@ SCENARIOS = {scenario.name: scenario for scenario in (
     Scenario("start-stop", SERVERS),
     Scenario("deadline", ("array", "posix-timer"), sizes=(1,)),
     Scenario("restart", ("array", "libev"), sizes=(MILLION,)),
+    Scenario("idle", ("array", "keyed"), sizes=(1000,)),
+    Scenario("pacing", ("array", "user-array", "timerfd"), sizes=(100,)),
+    Scenario("threads", (), ("user-array", "wheel"), sizes=(MILLION,)),
     Scenario("scale", ("object", "keyed"), sizes=(10**4, 10**7)),
     Scenario("cascade", BOTH_ENGINES, sizes=(MILLION,)),
     Scenario("pushback", BOTH_ENGINES, sizes=(MILLION,)),
@@ -115,6 +119,13 @@ METRICS = {
     "bytes": Metric("fill-ordered", "bytes per timer", "bytes"),
     "wakeups": Metric("keepalive-random", "wake-ups", "per second"),
     "restart": Metric("restart", "restart"),
+    "idle-read": Metric("idle", "read or dispatch"),
+    "idle-timeout": Metric("idle", "next timeout"),
+    "pacing-rate": Metric("pacing", "% of the rate", "%"),
+    "pacing-median": Metric("pacing", "µs late, median", "µs"),
+    "pacing-99": Metric("pacing", "99th percentile", "µs"),
+    "threads-own": Metric("threads", "own indexes"),
+    "threads-interleaved": Metric("threads", "interleaved"),
     "late-cascade": Metric("cascade", "cascade", "ms"),
     "late-pushback": Metric("pushback", "pushed back", "ms"),
     "longest-dispatch": Metric("polled-pushback", "longest dispatch", "ms"),
@@ -135,4 +146,5 @@ WORKLOADS = {
 
 
 def unit_of(metric: str, mode: str) -> str:
-    return METRICS[metric].unit or ("instructions" if mode == COUNTED else "ns")
+    return METRICS[metric.removesuffix(SPREAD)].unit or (
+        "instructions" if mode == COUNTED else "ns")

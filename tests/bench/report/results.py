@@ -2,10 +2,11 @@
 """A run's figures, and their CSV file."""
 
 import csv
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from .catalog import unit_of
+from .catalog import SPREAD, unit_of
 
 CSV = "results.csv"
 
@@ -18,9 +19,11 @@ class Key(NamedTuple):
 
 
 class Results(dict[Key, float]):
-    def record(self, key: Key, value: float) -> None:
-        """Keeps the best of repeated runs."""
-        self[key] = min(value, self.get(key, value))
+    def record(self, key: Key, runs: Sequence[float], loop_runs: Sequence[float]) -> None:
+        """Noise only adds time, so a figure is the least run, less the least of the bare loop."""
+        self[key] = min(runs) - min(loop_runs, default=0)
+        if len(runs) > 1:
+            self[key._replace(metric=key.metric + SPREAD)] = max(runs) - min(runs)
 
     def save(self, path: Path) -> None:
         with path.open("w", newline="", encoding="utf-8") as file:

@@ -7,11 +7,12 @@ import subprocess
 import sys
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from .catalog import COUNTED, METRICS, NATIVE, SCENARIOS
+from .catalog import COUNTED, LOOP, METRICS, NATIVE, NATIVE_RUNS
 from .plan import Job
 from .results import CSV, Key, Results, figure
 
@@ -29,6 +30,7 @@ class Runner:
         self.output = output
         self.kernel = kernel
         self.results = Results()
+        self.runs: defaultdict[Key, list[float]] = defaultdict(list)
         self.failures: list[str] = []
         self.started = time.monotonic()
         self.done = self.total = 0
@@ -37,9 +39,7 @@ class Runner:
     def run(self, jobs: Sequence[Job]) -> None:
         counted = [job for job in jobs if job.mode == COUNTED]
         # Repeats lie far apart, so that one busy spell does not spoil them all.
-        native = [job for repeat in range(max(each.native_runs for each in SCENARIOS.values()))
-                  for job in jobs
-                  if job.mode == NATIVE and repeat < SCENARIOS[job.scenario].native_runs]
+        native = [job for job in jobs if job.mode == NATIVE] * NATIVE_RUNS
         self.total = len(counted) + len(native)
         if counted:
             self.run_in_guests(counted)
@@ -84,16 +84,25 @@ class Runner:
             self.failures.append(f"{command[0]} ended with status {process.returncode} and "
                                  f"{len(waiting)} measurements to go. {' '.join(lines)}")
 
+    def record(self, job: Job, figures: dict[str, float]) -> None:
+        keys = {metric: Key(job.mode, job.peer, metric, job.timers) for metric in figures}
+        for metric, key in keys.items():
+            self.runs[key].append(figures[metric])
+        for metric, key in keys.items():
+            if not metric.endswith(LOOP):
+                self.results.record(key, self.runs[key],
+                                    self.runs[key._replace(metric=metric + LOOP)])
+
     def finish(self, job: Job, lines: list[str], status: int) -> None:
         """Figures count only if the right timers fired."""
         if status:
-            complaints = [line for line in lines if line.split(" ")[0] not in METRICS]
+            complaints = [line for line in lines
+                          if line.split(" ")[0].removesuffix(LOOP) not in METRICS]
             summary = f"FAILED with status {status}: {'; '.join(complaints)}"
             self.failures.append(f"{job} {summary}")
         else:
             figures = {metric: float(value) for metric, value in map(str.split, lines)}
-            for metric, value in figures.items():
-                self.results.record(Key(job.mode, job.peer, metric, job.timers), value)
+            self.record(job, figures)
             # So that an interrupted run keeps what it has.
             self.results.save(self.output / CSV)
             summary = ", ".join(f"{metric} {figure(value)}" for metric, value in figures.items())

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from .catalog import COUNTED, METRICS, NATIVE, PEERS, SERVER_METRICS, USUAL_TIMERS, unit_of
-from .results import Results, figure
+from .results import Key, Results, figure
 from .targets import OTHER_TARGETS, SERVER_TARGETS, Target
 
 UNMEASURED = "not measured"
@@ -25,6 +25,10 @@ TABLES = {
     "servers-native": Table("Nanoseconds per change", (*SERVER_METRICS,), NATIVE),
     "calls": Table("System calls per 1,000 changes",
                    tuple(f"{metric}-calls" for metric in SERVER_METRICS)),
+    "idle": Table("Instructions per call that finds nothing", ("idle-read", "idle-timeout")),
+    "pacing": Table("Pacing", ("pacing-rate", "pacing-median", "pacing-99")),
+    "threads": Table("Nanoseconds per change, by two threads",
+                     ("threads-own", "threads-interleaved"), NATIVE),
     "crowd": Table("Emulated milliseconds", ("late-cascade", "late-pushback", "longest-dispatch")),
     "busy": Table("Emulated milliseconds late, or times slower, at a number of timers",
                   ("late-realtime", "late-weighted", "slowdown")),
@@ -41,6 +45,12 @@ def markdown(rows: list[list[str]], text_columns: int = 1) -> str:
         for row in (rows[0], rule, *rows[1:]))
 
 
+def with_spread(results: Results, key: Key) -> str:
+    """Such as "31.2 +4": the least run, and how much more the slowest took."""
+    spread = results.get(key._replace(metric=key.metric + SPREAD))
+    return figure(results[key]) + ("" if spread is None else f" +{spread:,.0f}")
+
+
 def figures_table(results: Results, table: Table, peers: Collection[str] = PEERS) -> str:
     """Empty if none of it was measured. Where sizes differ, each row or cell names its own."""
     keys = [key for key in results
@@ -52,7 +62,8 @@ def figures_table(results: Results, table: Table, peers: Collection[str] = PEERS
 
     def cell(peer: str, metric: str) -> str:
         found = sorted(key for key in keys if (key.peer, key.metric) == (peer, metric))
-        return ", ".join(figure(results[key]) + (f" at {key.timers:,}" if len(sizes) > 1 else "")
+        return ", ".join(with_spread(results, key)
+                         + (f" at {key.timers:,}" if len(sizes) > 1 else "")
                          for key in found) or "-"
 
     rows = [["", *(METRICS[metric].title for metric in metrics)]]

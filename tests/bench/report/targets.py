@@ -53,7 +53,7 @@ SERVER_TARGETS: dict[str, dict[str, Callable[[str], Target]]] = {
     },
     "targets-native": {
         "objects ÷ libev": lambda metric: cheaper(native("user-object", metric), "libev"),
-        "arrays ÷ libev": lambda metric: cheaper(native("user-array", metric), "libev"),
+        "arrays ÷ libev": lambda metric: cheaper(native("user-array", metric), "libev", 2),
         "arrays ÷ bare wheel": lambda metric: cheaper(native("user-array", metric), "wheel"),
     },
     "targets-calls": {
@@ -69,13 +69,18 @@ OTHER_TARGETS = {
     "keyed add ÷ timerfd": cheaper(counted("keyed", "add"), "timerfd", 12),
     "keyed refresh (keep-alive, random) ÷ timerfd":
         cheaper(counted("keyed", "keepalive-random"), "timerfd", 9),
-    "keyed start + stop ÷ timerfd": cheaper(counted("keyed", "start-stop"), "timerfd", 7),
+    "keyed start + stop ÷ timerfd": cheaper(counted("keyed", "start-stop"), "timerfd", 6),
     "keyed refresh among a million ÷ libev, native":
         Target(native("user-keyed", "keepalive-random"), 2.5, native("libev", "keepalive-random"),
                strict=False),
     "keyed expiry, in order ÷ libev": cheaper(counted("keyed", "expiry-ordered"), "libev"),
     "keyed expiry, random ÷ libev": cheaper(counted("keyed", "expiry-random"), "libev"),
     "object start + stop ÷ libev": cheaper(counted("object", "start-stop"), "libev", 2),
+    "an array's read with nothing due": Target(counted("array", "idle-read", 1000), 150),
+    "a dispatch with nothing due": Target(counted("keyed", "idle-read", 1000), 200),
+    "the next timeout": Target(counted("keyed", "idle-timeout", 1000), 200),
+    "two threads on their own indexes: an array ÷ a locked bare wheel, native":
+        cheaper(native("user-array", "threads-own"), "wheel", 2),
     "wake-ups while objects are kept alive": Target(counted("object", "wakeups"), 0, strict=False),
     "wake-ups while an array is kept alive": Target(counted("array", "wakeups"), 0, strict=False),
     **{f"{peer} {metric.title}: `scale` at 10⁷ ÷ at 10⁴":

@@ -69,6 +69,19 @@ test_a_failed_measurement_fails_the_run_and_leaves_no_figure() {
 	expect_equal "$(wc -l <"$work/run/results.csv")" 1
 }
 
+test_a_native_figure_is_the_least_run_less_the_least_loop() {
+	printf '%s\n' '50 9' '40 12' '47 10' >"$work/runs"
+	cat >"$work/measure" <<-EOF
+		#!/bin/sh
+		read -r whole loop <"$work/runs" && sed -i 1d "$work/runs"
+		echo churn \$whole && echo churn-loop \$loop
+	EOF
+	chmod +x "$work/measure"
+	expect_status 0 report run --program "$work/measure" --output "$work/run" --modes native \
+		--workloads churn --peers libev
+	expect_output 'libev +\| 31\.0 \+10 \|'
+}
+
 test_an_unknown_name_is_refused_with_the_choices() {
 	expect_status 2 report run --program true --output "$work/run" --peers libfoo
 	expect_output "'libfoo' is not one of: .*timerfd"

@@ -38,8 +38,10 @@ static void play(void)
 	uint64_t wakeups;
 
 	loop_open(adds.count, 0);
-	loop_play(&adds, USUAL_RATE * adds.count);
-	loop_play(&warm_up, workload.changes_per_second);
+	if (!loop_without_timers) {
+		loop_play(&adds, USUAL_RATE * adds.count);
+		loop_play(&warm_up, workload.changes_per_second);
+	}
 
 	wakeups = loop_counts.wakeups;
 	cost_begin();

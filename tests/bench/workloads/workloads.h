@@ -37,6 +37,9 @@ void run_polled_pushback(uint32_t timers);
 void run_realtime(uint32_t timers);
 void run_weighted(uint32_t timers);
 
+void run_idle(uint32_t timers);
+void run_pacing(uint32_t count);
+void run_threads(uint32_t timers);
 void run_scale(uint32_t timers);
 void run_restart(uint32_t timers);
 void run_bystander(uint32_t timers);
