@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The user engine: the module's core, in this process. */
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "alarm.h"
@@ -185,10 +186,21 @@ static int user_advance(struct ktw_engine *engine, u64 delta_ns)
 	return ktw_user_leave(engine, 0);
 }
 
+/* Zero without /proc, on a kernel with no time namespaces, and on the manual clock. */
+static ino_t time_namespace(const struct ktw_engine *engine)
+{
+	struct stat link;
+
+	return engine->time_passes && !stat("/proc/self/ns/time", &link) ? link.st_ino : 0;
+}
+
 static int user_take_over(struct ktw_engine *engine)
 {
 	struct user_engine *user = to_user(engine);
+	ino_t here = time_namespace(engine);
 
+	if (here && user->time_namespace && here != user->time_namespace)
+		return -EXDEV;
 	if (pthread_mutex_trylock(&user->lock))
 		return -EBUSY;
 	user->generation = ktw_this_generation();
@@ -259,6 +271,7 @@ int ktw_user_engine_open(struct ktw_engine **engine, const struct ktwheel_option
 		return fd;
 	}
 
+	user->time_namespace = time_namespace(&user->base);
 	user->generation = ktw_this_generation();
 	pthread_mutex_init(&user->lock, NULL);
 	user->readable_ns = KTW_NEVER;

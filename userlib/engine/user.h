@@ -21,6 +21,7 @@ struct user_engine {
 	struct ktw_engine base;
 	struct ktw_helper_client client;
 	unsigned int generation;
+	ino_t time_namespace;		/* the opener's, or zero if unknown */
 	bool handlers_may_enter;	/* atomic; once true, the lock's holder blocks signals */
 	pthread_mutex_t lock;		/* guards all below, but for the header */
 	bool holder_blocks_signals;

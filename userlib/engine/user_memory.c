@@ -14,6 +14,7 @@ struct user_segment {
 	struct ktw_line lines[SEGMENT_LINES];
 	struct ktw_segment shared;
 	struct ktw_leaf leaf;
+	u32 maps;		/* by ktw_user_map(), and not yet undone */
 };
 
 static struct user_segment *find_segment(const struct ktw_core *wheel, u32 number)
@@ -37,6 +38,21 @@ static struct user_segment *need_segment(struct ktw_core *wheel, u32 number)
 	return segment;
 }
 
+static void free_segment_if_unused(struct ktw_core *wheel, u32 number)
+{
+	struct user_segment *segment = find_segment(wheel, number);
+	u32 chunk;
+
+	if (!segment || segment->maps)
+		return;
+	for (chunk = 0; chunk < KTW_LEAF_CHUNKS; chunk++) {
+		if (segment->leaf.chunks[chunk].words)
+			return;
+	}
+	wheel->table.leaves[number] = NULL;
+	munmap(segment, sizeof(*segment));
+}
+
 int ktw_user_map(struct ktw_engine *engine, u32 number, struct ktw_segment **shared)
 {
 	struct ktw_core *wheel = ktw_user_enter(engine);
@@ -45,14 +61,23 @@ int ktw_user_map(struct ktw_engine *engine, u32 number, struct ktw_segment **sha
 	if (!wheel)
 		return -ECHILD;
 	segment = need_segment(wheel, number);
-	if (segment)
+	if (segment) {
+		segment->maps++;
 		*shared = &segment->shared;
+	}
 	return ktw_user_leave(engine, segment ? 0 : -ENOMEM);
 }
 
-/* A segment stays until the engine is freed. */
+/* A segment with chunks stays until the engine is freed. */
 void ktw_user_unmap(struct ktw_engine *engine, u32 number, struct ktw_segment *segment)
 {
+	struct ktw_core *wheel = ktw_user_enter(engine);
+
+	if (!wheel)
+		return;
+	find_segment(wheel, number)->maps--;
+	free_segment_if_unused(wheel, number);
+	ktw_user_leave(engine, 0);
 }
 
 static int add_chunk(struct user_engine *user, u32 index)
@@ -73,15 +98,35 @@ static int add_chunk(struct user_engine *user, u32 index)
 	return 0;
 }
 
+/* Takes all the address space first, so that a failure keeps none. */
+static int need_segments(struct ktw_core *wheel, u32 first, u32 end)
+{
+	u32 lowest = first / KTW_SEGMENT_TIMERS, number = lowest;
+
+	while (number * KTW_SEGMENT_TIMERS < end && need_segment(wheel, number))
+		number++;
+	if (number * KTW_SEGMENT_TIMERS >= end)
+		return 0;
+	while (number-- > lowest)
+		free_segment_if_unused(wheel, number);
+	return -ENOMEM;
+}
+
 int ktw_user_reserve(struct ktw_engine *engine, u32 first, u32 count)
 {
 	u32 index = first - first % KTW_CHUNK_TIMERS;
 	struct user_engine *user = to_user(engine);
-	int err = 0;
+	int err;
 
 	if (!ktw_user_enter(engine))
 		return -ECHILD;
+	err = need_segments(&user->wheel, first, first + count);
 	for (; index < first + count && !err; index += KTW_CHUNK_TIMERS) {
+		/* Lets the wheel's other users in during a large growth. */
+		if (index > first && index % KTW_SEGMENT_TIMERS == 0) {
+			ktw_user_leave(engine, 0);
+			ktw_user_enter(engine);
+		}
 		if (!ktw_table_find(&user->wheel.table, index))
 			err = add_chunk(user, index);
 	}

@@ -154,7 +154,6 @@ TEST_F(engine, a_grow_that_runs_out_of_address_space_keeps_nothing)
 {
 	int64_t before;
 
-	SKIP_UNLESS(ON_KERNEL, "the user engine keeps its segments");
 	OPEN_ARRAY(COUNT);
 	before = address_space();
 	ASSERT_EQ(0, limit_address_space(32 * MIB));

@@ -382,7 +382,6 @@ TEST_F(other_time, a_child_cannot_take_a_wheel_over)
 {
 	struct ktwheel *wheel;
 
-	SKIP_UNLESS(variant->engine == KTWHEEL_ENGINE_KERNEL, "the user engine does not check");
 	ASSERT_EQ(0, ktwheel_open(&wheel, &OPTIONS(.engine = variant->engine)));
 	ASSERT_EQ(0, ktwheel_add(wheel, KEYED_ID, 5 * SEC, NULL, NULL));
 	ASSERT_EQ(0, shift_the_clock_of_children());
