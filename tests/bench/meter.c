@@ -43,8 +43,7 @@ void sleep_until(uint64_t deadline_ns)
 		;
 }
 
-/* Adds up the number on each line of @path whose first word is @label. */
-static int64_t sum_field(const char *path, const char *label)
+int64_t sum_field(const char *path, const char *label)
 {
 	FILE *file = fopen(path, "re");
 	bool found = false;
@@ -137,6 +136,19 @@ void touch_pages(void *memory, size_t size)
 
 	for (size_t offset = 0; offset < size; offset += page)
 		((volatile char *)memory)[offset] = 0;
+}
+
+static int compare_values(const void *a, const void *b)
+{
+	const uint64_t *left = a, *right = b;
+
+	return (*left > *right) - (*left < *right);
+}
+
+uint64_t percentile(uint64_t *values, size_t count, unsigned int percent)
+{
+	qsort(values, count, sizeof(*values), compare_values);
+	return values[(count - 1) * percent / 100];
 }
 
 void result(const char *metric, double value)

@@ -43,6 +43,12 @@ void *allocate(size_t count, size_t size);
 /* Takes the page faults of zeroed memory now, outside any measurement. */
 void touch_pages(void *memory, size_t size);
 
+/* Adds up the number on each line of @path whose first word is @label. Exits if there is none. */
+int64_t sum_field(const char *path, const char *label);
+
+/* Sorts @values. */
+uint64_t percentile(uint64_t *values, size_t count, unsigned int percent);
+
 /* Prints one figure. */
 void result(const char *metric, double value);
 

@@ -86,6 +86,13 @@ static inline u64 ktw_array_promised_read(const struct ktwheel_array *array)
 	return ktw_word_load(&array->header->next_read_ns);
 }
 
+static inline bool ktw_array_nothing_is_due(const struct ktwheel_array *array)
+{
+	u64 promised = ktw_array_promised_read(array);
+
+	return promised && ktw_engine_now(array->engine) < promised;
+}
+
 /* When a read will next have work, or KTW_NEVER. */
 static inline u64 ktw_array_next_read(struct ktwheel_array *array)
 {

@@ -25,10 +25,9 @@ static u64 *find_word(const struct ktwheel_array *array, u32 index)
 /* Leaves each expiry's word idle, with its deadline. The caller must check the indexes. */
 int ktw_array_fetch(struct ktwheel_array *array, u32 *indexes, u32 max)
 {
-	u64 promised = ktw_array_promised_read(array);
 	int i, count;
 
-	if (promised && ktw_engine_now(array->engine) < promised)
+	if (ktw_array_nothing_is_due(array))
 		return 0;
 	count = array->engine->ops->read(array->engine, indexes, max);
 	if (!ktw_array_has_stand_ins(array))

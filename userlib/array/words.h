@@ -71,14 +71,6 @@ static inline const u64 *ktw_bound_of(const struct ktw_segment *segment, u32 ind
 	return bounds + position / KTW_LINE_TIMERS;
 }
 
-static inline int ktw_post_if_needed(struct ktwheel_array *array, struct ktw_segment *segment,
-				     u32 index, u64 deadline)
-{
-	if (likely(!ktw_needs_post(ktw_bound_of(segment, index), deadline)))
-		return 0;
-	return ktw_array_post(array, index, deadline, segment);
-}
-
 /*
  * Undoes ktw_try_arm() after a failed kick. False if the timer has expired or been changed
  * since, which means that the set took effect after all.

@@ -51,19 +51,12 @@ static int drop_unknown(const struct claim *claim, int count)
 	return kept;
 }
 
-static bool nothing_is_due(const struct ktwheel_array *array)
-{
-	u64 promised = ktw_array_promised_read(array);
-
-	return promised && ktw_engine_now(array->engine) < promised;
-}
-
 static int take_leases(void *arg)
 {
 	const struct claim *claim = arg;
 	int count;
 
-	if (!claim->until_ns && nothing_is_due(claim->array))
+	if (!claim->until_ns && ktw_array_nothing_is_due(claim->array))
 		return 0;
 	do {
 		count = claim_from_engine(claim);

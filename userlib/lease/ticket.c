@@ -14,7 +14,7 @@
  * A live ticket is thus later than every lost one, and a renewal to a time that is later still
  * need not read the clock.
  */
-#include "array/words.h"
+#include "array/post.h"
 
 /* The armed word for @deadline_ns, or for just after now if that is later. */
 static u64 make_ticket(const struct ktwheel_array *array, u64 deadline_ns)
@@ -34,11 +34,13 @@ static u64 make_ended_word(const struct ktwheel_array *array)
 /* After an error, the word is @old_word again. */
 static inline int post(struct ktwheel_array *array, u32 index, u64 ticket, u64 old_word)
 {
+	struct ktw_segment *segment = ktw_array_segment(array, index);
 	u64 deadline = ktw_word_deadline(ticket);
 
-	if (!ktw_needs_post(ktw_bound_of(ktw_array_segment(array, index), index), deadline))
+	if (!ktw_needs_post(ktw_bound_of(segment, index), deadline) ||
+	    !ktw_post_line(array, segment, index, deadline))
 		return 0;
-	return ktw_array_post_or_undo(array, index, deadline, old_word);
+	return ktw_array_kick_or_undo(array, index, deadline, old_word);
 }
 
 static inline int check_index(struct ktwheel_array *array, u32 index)

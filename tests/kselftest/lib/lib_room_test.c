@@ -260,6 +260,7 @@ TEST_F(quota, reserved_room_is_safe_from_another_wheel)
 {
 	ASSERT_EQ(0, ktwheel_reserve(self->first, QUOTA / 2));
 	EXPECT_EQ(-EDQUOT, ktwheel_reserve(self->second, QUOTA));
+	EXPECT_EQ(0, ktwheel_reserve(self->second, QUOTA / 2));
 	EXPECT_EQ(0, add_ids(self->first, 0, QUOTA / 2));
 	EXPECT_EQ(-EDQUOT, add_ids(self->first, QUOTA / 2, QUOTA));
 }
