@@ -4,7 +4,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from .catalog import COUNTED, METRICS, NATIVE, PEERS, SERVER_METRICS, USUAL_TIMERS, unit_of
+from .catalog import COUNTED, METRICS, NATIVE, PEERS, SERVER_METRICS, SPREAD, USUAL_TIMERS, unit_of
 from .results import Key, Results, figure
 from .targets import OTHER_TARGETS, SERVER_TARGETS, Target
 
