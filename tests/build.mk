@@ -55,18 +55,19 @@ all_runs = $(if $(TEST),,test-deb bench-smoke) checker+counted+system checker+pa
 # $(call run-tests,RUNS,EXCUSE): see tests/run and tests/summarize.
 define run-tests
 @rm -rf $(RESULTS)
-+@BUILD=$(BUILD) RESULTS=$(RESULTS) tests/run $(1) || true
+@BUILD=$(BUILD) RESULTS=$(RESULTS) tests/run $(1) || true
 @tests/summarize $(RESULTS) $(2)
 endef
 
 test:
 	$(call run-tests,$(or $(RUNS),$(test_runs)),$(if $(TEST)$(MODE)$(KERNEL)$(RUNS),narrowed,checker))
 
+test-all: export KTWHEEL_TEST_ZONE_STRIDE ?= 1
 test-all:
 	$(call run-tests,$(all_runs),$(if $(TEST),narrowed))
 
 coverage:
-	+@BUILD=$(BUILD) tests/coverage $(call guest_runs,checker)
+	@BUILD=$(BUILD) tests/coverage $(call guest_runs,checker)
 
 # The rest is for tests/run, which sets BUILD, KERNEL, MODE, PART and RUN_RESULTS.
 

@@ -3,6 +3,6 @@
 
 lint:
 	@tests/vm/need $(TEST_PACKAGES) $(BENCH_PACKAGES)
-	+@BUILD=$(BUILD) KERNEL=$(test_kernel) tests/lint/run $(FILES)
+	@BUILD=$(BUILD) KERNEL=$(test_kernel) tests/lint/run $(FILES)
 
 .PHONY: lint
