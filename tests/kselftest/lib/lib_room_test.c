@@ -73,10 +73,15 @@ TEST_F(engine, a_default_wheel_works_after_an_unprivileged_mlockall)
 	ASSERT_EQ(0, seteuid(NOBODY));
 	setfsuid(0);
 	ASSERT_EQ(0, mlockall(MCL_CURRENT | MCL_FUTURE));
-	OPEN_WHEEL();
-	EXPECT_TRUE(fires_a_timer(self->wheel));
-	EXPECT_EQ(-ENOMEM, ktwheel_reserve(self->wheel, 1000000));
-	EXPECT_TRUE(fires_a_timer(self->wheel));
+	/* The variant "user" never runs in a guest, so its engine takes its turn here. */
+	for (int turn = 0; turn < 2; turn++) {
+		ktwheel_close(self->wheel);
+		OPEN_WHEEL();
+		EXPECT_TRUE(fires_a_timer(self->wheel));
+		EXPECT_EQ(-ENOMEM, ktwheel_reserve(self->wheel, 1000000));
+		EXPECT_TRUE(fires_a_timer(self->wheel));
+		self->options.engine = KTWHEEL_ENGINE_USER;
+	}
 }
 
 TEST_F(engine, reserve_stops_at_the_capacity)
