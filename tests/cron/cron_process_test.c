@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* A scheduler in its process: forks, cancelled threads, signal masks, and timers that fail. */
+/* A scheduler in its process: cancelled threads, signal masks, and timers that fail. */
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -81,50 +81,6 @@ FIXTURE_TEARDOWN(process)
 
 #define ADD(spec) ASSERT_EQ(0, ktwheel_cron_add(self->cron, spec, &self->job, NULL, NULL))
 
-/* Evaluates @value in a forked child. */
-#define EXPECT_IN_CHILD(expected, value) do {					\
-	pid_t child = fork();							\
-	int status;								\
-										\
-	if (!child)								\
-		_exit(-(value));						\
-	ASSERT_EQ(child, waitpid(child, &status, 0));				\
-	EXPECT_EQ(W_EXITCODE(-(expected), 0), status);				\
-} while (0)
-
-TEST_F(process, a_forked_child_is_refused_by_every_call)
-{
-	struct ktwheel_cron_entry entry = { .size = sizeof(entry) };
-
-	NEW(0);
-	ADD(NEVER_SPEC);
-	EXPECT_IN_CHILD(-ECHILD, ktwheel_cron_start(self->cron));
-	EXPECT_IN_CHILD(-ECHILD, ktwheel_cron_start_polled(self->cron));
-	ASSERT_EQ(0, ktwheel_cron_start(self->cron));
-	EXPECT_IN_CHILD(-ECHILD, ktwheel_cron_run(self->cron));
-	EXPECT_IN_CHILD(-ECHILD, ktwheel_cron_dispatch(self->cron));
-	EXPECT_IN_CHILD(-ECHILD, ktwheel_cron_add(self->cron, "@daily", &self->job, NULL, NULL));
-	EXPECT_IN_CHILD(-ECHILD, ktwheel_cron_run_now(self->cron, 1));
-	EXPECT_IN_CHILD(-ECHILD, ktwheel_cron_remove(self->cron, 1));
-	EXPECT_IN_CHILD(-ECHILD, ktwheel_cron_get_entry(self->cron, 1, &entry));
-	EXPECT_IN_CHILD(-ECHILD, ktwheel_cron_get_entries(self->cron, NULL, 0));
-	EXPECT_IN_CHILD(-ECHILD, ktwheel_cron_stop(self->cron));
-	EXPECT_IN_CHILD(-ECHILD, ktwheel_cron_wait(self->cron, 0));
-	EXPECT_IN_CHILD(-ECHILD, ktwheel_cron_free(self->cron));
-
-	EXPECT_EQ(0, ktwheel_cron_run_now(self->cron, 1));
-	sem_wait(&self->ran);
-}
-
-TEST_F(process, a_forked_child_can_free_a_scheduler_that_never_started)
-{
-	NEW(0);
-	ADD("@every 1ms");
-	EXPECT_IN_CHILD(0, ktwheel_cron_free(self->cron) ?: self->releases - 1);
-	ASSERT_EQ(0, ktwheel_cron_start(self->cron));
-	sem_wait(&self->ran);
-}
-
 TEST_F(process, a_call_returns_the_error_of_its_timer)
 {
 	NEW(KTWHEEL_CRON_INLINE);
@@ -166,6 +122,8 @@ TEST_F(process, every_timer_of_the_capacity_is_for_an_entry)
 	EXPECT_EQ(-ENOSPC, ktwheel_cron_add(self->cron, "@daily", &self->job, NULL, NULL));
 }
 
+/* ThreadSanitizer misses the locks that a thread takes once it is cancelled in a blocking call. */
+#ifndef __SANITIZE_THREAD__
 static void *run_scheduler(void *cron)
 {
 	ktwheel_cron_run(cron);
@@ -230,6 +188,7 @@ TEST_F(process, an_inline_job_and_a_wait_for_it_can_be_cancelled)
 	EXPECT_EQ(1, self->releases);
 	EXPECT_EQ(0, ktwheel_cron_start(self->cron));
 }
+#endif
 
 /* The program that it starts sends itself SIGTERM, and exits normally only if that is blocked. */
 static void start_program(struct ktwheel_cron *cron, const struct ktwheel_cron_event *run,

@@ -10,6 +10,9 @@ $(FUZZERS): LDLIBS += -fsanitize=fuzzer
 $(FUZZERS): $(BUILD)/%: $(BUILD)/obj/%.o $(sort $(filter %.a,$(USERLIB)))
 	$(link-program)
 
+$(BUILD)/tests/fuzz/crontab_fuzz: \
+	$(call objects,$(addprefix userlib/tool/,crontab.c instant_parse.c))
+
 fuzz:
 	$(call run-tests,fuzz)
 
