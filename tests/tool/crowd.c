@@ -15,6 +15,7 @@
 
 int main(void)
 {
+	const struct ktw_target target = { .count = TIMERS, .signo = SIGURG };
 	struct ktwheel_array *array;
 	int error = ktwheel_array_open(&array, TIMERS, NULL);
 	uint64_t deadline;
@@ -22,8 +23,7 @@ int main(void)
 	if (error)
 		errx(1, "%s", ktwheel_strerror(error));
 	/* The default action of SIGURG is to ignore it. */
-	if (ioctl(ktwheel_array_fd(array), KTW_IOC_TARGET,
-		  &(struct ktw_target){ .count = TIMERS, .signo = SIGURG }))
+	if (ioctl(ktwheel_array_fd(array), KTW_IOC_TARGET, &target))
 		err(1, "target");
 	deadline = ktwheel_array_now(array) + 50 * KTWHEEL_MSEC;
 	for (uint32_t i = 0; i < TIMERS && !error; i++)

@@ -93,7 +93,7 @@ test_stopped_timers_are_not_pending() {
 	expect_output "\"fd\": $idle, .*\"reserved\": [0-9]{5}, \"pending\": 0,"
 }
 
-test_an_older_module_gets_one_message() {
+test_an_older_module_gets_a_message_with_its_users() {
 	local proc
 
 	hold server
@@ -103,8 +103,8 @@ test_an_older_module_gets_one_message() {
 	echo old >"$proc/7/comm"
 	grep -v ^ktwheel-held-back "/proc/$pid/fdinfo/$busy" >"$proc/7/fdinfo/3"
 	expect_status 1 unshare -m sh -c "mount --bind $proc /proc && $ktwheel ls"
-	expect_output 'module is older.*reload'
-	expect_equal "$(wc -l <<<"$output")" 1
+	expect_output 'module is older.*reload' '^ +7 old$'
+	expect_equal "$(wc -l <<<"$output")" 2
 }
 
 # expect_name NAME IN_TABLE IN_JSON

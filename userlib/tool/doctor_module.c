@@ -96,7 +96,7 @@ static void suggest_newer_module(const struct module_versions *versions)
 {
 	if (!is_newer_than_loaded(versions->installed, versions))
 		say(FIX, "upgrade the package ktwheel-dkms, or from source: sudo make install-dkms");
-	say(FIX, RELOAD_ADVICE);
+	say(FIX, "stop what `ktwheel ls` shows, then: " RELOAD_COMMAND);
 }
 
 void explain_library_too_new(const struct module_versions *versions, int error)

@@ -50,13 +50,28 @@ static void select_rows(struct wheel_list *list, struct user_totals *totals, int
 	list->count = kept;
 }
 
+/* The module cannot be unloaded while it is in use, so name the processes that use it. */
+static int ask_for_reload(const struct wheel_list *list)
+{
+	char name[ESCAPED_NAME_SIZE];
+
+	ktw_fail(EXIT_FAILURE, "the loaded module is older than this tool; %s",
+		 "stop these processes, and reload it with: " RELOAD_COMMAND);
+	for (size_t i = 0; i < list->count; i++) {
+		const struct wheel_use *use = &list->uses[i];
+
+		if (!i || use->pid != use[-1].pid)
+			fprintf(stderr, "%7d %s\n", use->pid, ktw_escape_name(name, use->command));
+	}
+	return EXIT_FAILURE;
+}
+
 static int print_list(struct wheel_list *list, int pid, bool json)
 {
 	struct user_totals totals;
 
 	if (list->module_is_old)
-		return ktw_fail(EXIT_FAILURE, "the loaded module is older than this tool; %s",
-				RELOAD_ADVICE);
+		return ask_for_reload(list);
 	if (pid && check_process(pid))
 		return EXIT_FAILURE;
 	/* A user's totals include the wheels of processes that are not listed. */

@@ -11,8 +11,7 @@
 
 #define DEVICE_PATH	"/dev/ktwheel"
 #define MODULE_SYSFS	"/sys/module/ktwheel"
-#define RELOAD_ADVICE	"stop what `sudo fuser -v " DEVICE_PATH "` shows, then reload the module: " \
-			"sudo modprobe -r ktwheel && sudo modprobe ktwheel"
+#define RELOAD_COMMAND	"sudo modprobe -r ktwheel && sudo modprobe ktwheel"
 
 struct ktw_command {
 	const char *name;
