@@ -53,17 +53,13 @@ int main(int argc, char **argv)
 		check(ktwheel_add(busy, id++, KTWHEEL_SEC * 86400, NULL, NULL));
 	check(ktwheel_add(busy, id++, KTWHEEL_MSEC, NULL, NULL));
 	check(ktwheel_dispatch(busy, -1));
-	while (id < 8) {
-		const struct ktwheel_setting past = {
-			.size = sizeof(past),
-			.flags = KTWHEEL_ABSOLUTE,
-			.time_ns = ktwheel_now(busy),
-		};
-
-		check(ktwheel_set(busy, id++, &past));
-	}
-	while (stats.fired < 3) {
-		poll(NULL, 0, 1);
+	/* A timer that is set while an expiry is unread may not fire until the next read. */
+	while (id < 8)
+		check(ktwheel_add(busy, id++, 100 * KTWHEEL_MSEC, NULL, NULL));
+	for (int waits = 0; stats.fired < 3; waits++) {
+		if (waits == 200)
+			errx(1, "the timers did not fire");
+		poll(NULL, 0, 50);
 		check(ktwheel_get_stats(busy, &stats));
 	}
 
