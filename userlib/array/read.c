@@ -25,11 +25,8 @@ static u64 *find_word(const struct ktwheel_array *array, u32 index)
 /* Leaves each expiry's word idle, with its deadline. The caller must check the indexes. */
 int ktw_array_fetch(struct ktwheel_array *array, u32 *indexes, u32 max)
 {
-	int i, count;
+	int i, count = array->engine->ops->read(array->engine, indexes, max);
 
-	if (ktw_array_nothing_is_due(array))
-		return 0;
-	count = array->engine->ops->read(array->engine, indexes, max);
 	if (!ktw_array_has_stand_ins(array))
 		return count;
 	for (i = 0; i < count; i++) {
@@ -106,9 +103,8 @@ static int drop_unknown(struct ktwheel_array *array, u32 *indexes, int count)
 	return kept;
 }
 
-static int take_indexes(void *arg)
+static noinline int fetch_known(const struct index_buffer *buffer)
 {
-	const struct index_buffer *buffer = arg;
 	int count;
 
 	do {
@@ -120,6 +116,13 @@ static int take_indexes(void *arg)
 	return count;
 }
 
+static inline int take_indexes(void *arg)
+{
+	const struct index_buffer *buffer = arg;
+
+	return ktw_array_nothing_is_due(buffer->array) ? 0 : fetch_known(buffer);
+}
+
 int ktwheel_array_read(struct ktwheel_array *array, uint32_t *indexes, size_t max, int timeout_ms)
 {
 	struct index_buffer buffer = {
@@ -127,5 +130,9 @@ int ktwheel_array_read(struct ktwheel_array *array, uint32_t *indexes, size_t ma
 	};
 	int err = indexes && max ? ktw_array_check_process(array) : -EINVAL;
 
-	return err ? err : ktw_array_wait(array, timeout_ms, take_indexes, &buffer);
+	if (err)
+		return err;
+	if (!timeout_ms)
+		return take_indexes(&buffer);
+	return ktw_array_wait(array, timeout_ms, take_indexes, &buffer);
 }

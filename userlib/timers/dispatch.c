@@ -41,7 +41,7 @@ static int fill_if_empty(struct ktwheel *wheel, size_t max)
 
 	if (!ktw_buffer_is_empty(&wheel->buffer))
 		return 1;
-	if (!ktw_array_has_had_timers(wheel->array))
+	if (!ktw_array_has_had_timers(wheel->array) || ktw_array_nothing_is_due(wheel->array))
 		return 0;
 	count = ktw_buffer_fill(&wheel->buffer, &wheel->pool,
 				max < KTW_BUFFER_SIZE ? max : KTW_BUFFER_SIZE);
@@ -245,6 +245,8 @@ int ktwheel_dispatch(struct ktwheel *wheel, int timeout_ms)
 {
 	struct storage none = { wheel, NULL, KTW_BUFFER_SIZE };
 
+	if (!timeout_ms)
+		return deliver_due(&none);
 	return ktw_array_wait(wheel->array, timeout_ms, deliver_due, &none);
 }
 
