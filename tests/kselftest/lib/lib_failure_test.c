@@ -120,7 +120,7 @@ TEST_F(posting, of_two_starts_at_once_one_wins_whole)
 	ASSERT_EQ(0, ktwheel_timer_new(&rival.timer, self->wheel, 0, NULL, NULL, NULL));
 	rival.words = find_words();
 	SKIP_UNLESS(rival.words, "needs shared words");
-	signal(SIGSEGV, start_as_the_rival);
+	sigaction(SIGSEGV, &(struct sigaction) { .sa_handler = start_as_the_rival }, NULL);
 	for (size_t i = 0; i < ARRAY_SIZE(timeouts); i++) {
 		uint64_t deadline;
 

@@ -78,7 +78,7 @@ FIXTURE_VARIANT_ADD(beating, user_in_guest) { KTWHEEL_ENGINE_USER };
 
 static void beat(struct ktwheel *wheel, uint64_t id, uint64_t count, void *arg)
 {
-	FIXTURE_DATA(beating) *self = arg;
+	FIXTURE_DATA(beating) * self = arg;
 	uint64_t now = now_ns();
 
 	if (self->beats++)
