@@ -6,8 +6,8 @@
 . ./tap.sh
 
 export DEBIAN_FRONTEND=noninteractive
-# For DKMS, which builds the same source four times.
-export PATH=/usr/lib/ccache:$PATH CCACHE_DIR=/srv/ccache
+# DKMS finds the module's objects there: see fill_ccache in the script "run".
+export PATH=/usr/lib/ccache:$PATH CCACHE_DIR=/ccache
 EXAMPLES=/usr/share/doc/libktwheel-dev/examples
 FIRED='ok: a 10 ms timer fired on the kernel engine'
 IDLE_MS=100
