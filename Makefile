@@ -25,6 +25,7 @@ bench:				## Compare with timerfd, libev and others
 bench-smoke:			## Run the benchmark at a tiny size
 bench-docs:			## Put the last benchmark run into the docs
 bench-cron:			## Measure the cron library
+bench-python:			## Measure the Python package
 record-abi:			## Record the ABI that later versions must keep
 
 install:			## Install everything; honours PREFIX, LIBDIR and DESTDIR

@@ -9,7 +9,7 @@ output=$1
 tree=$output/source
 
 # What Build-Depends asks for, by the names of the real packages.
-tests/vm/need build-essential debhelper dh-dkms
+tests/vm/need build-essential debhelper dh-dkms dh-python python3-dev python3-setuptools
 
 rm -rf "$tree" "$output"/*ktwheel*_*
 mkdir -p "$tree"

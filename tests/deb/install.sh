@@ -6,7 +6,7 @@
 . ./guest.sh
 
 test_userspace_installs_without_the_module() {
-	dpkg -i lib*.deb ktwheel-{doc,tools}_*.deb
+	dpkg -i lib*.deb ktwheel-{doc,tools}_*.deb python3-*.deb
 	expect_status 1 ktwheel doctor
 	expect_output '^problem: .*not installed'
 }
@@ -16,6 +16,7 @@ test_docs_and_changelog_are_installed() {
 }
 
 test_dkms_builds_the_module() {
+	tar -xf ccache.tar -C / --no-same-owner
 	dpkg -i ktwheel-dkms_*.deb
 	expect_status 0 dkms status ktwheel
 	expect_output "^ktwheel/$(<VERSION), $(uname -r), .*: installed"
@@ -25,6 +26,14 @@ test_usable_without_a_reboot() {
 	useradd --groups ktwheel member
 	useradd outsider
 	expect_loaded "$(<VERSION)"
+}
+
+test_python_package_uses_the_module() {
+	expect_status 0 as member python3 -c 'import ktwheel, os
+array = ktwheel.Array(8)
+array.set(7, 0)
+print(array.read(), os.readlink(f"/proc/self/fd/{array.fileno()}"))'
+	expect_output '^\[7\] /dev/ktwheel$'
 }
 
 test_echo_example_builds() {

@@ -44,17 +44,6 @@ TEST_EXAMPLE(every_loop_reports_idle_input)
 	}
 }
 
-TEST(asyncio_reports_idle_input)
-{
-	SKIP_UNLESS(!in_guest(), "the guest has no Python");
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-	SKIP_TEST("Python cannot load a sanitized library");
-#endif
-	setenv("KTWHEEL_ENGINE", "user", 1);
-	setenv("LD_LIBRARY_PATH", built("lib"), 1);
-	check_idle_watch(_metadata, "userlib/examples/asyncio_loop.py", LINES);
-}
-
 TEST_EXAMPLE(hello_times_out_the_requests_that_were_not_cancelled)
 {
 	uint64_t start = now_ns();

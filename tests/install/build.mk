@@ -7,9 +7,9 @@ TEST_PACKAGES += cmake g++ groff-base kmod libelf1 man-db meson pahole pkgconf
 
 # The run `builds`. It is not in `make test`, which needs only one kernel and one compiler.
 build_tests = $(call selected,tests/install/probes_test.sh tests/install/compilers_test.sh \
-	      tests/abi/abi_rules_test.sh)
+	      tests/abi/abi_rules_test.sh tests/python/pip_test.sh)
 
-build-suites: TEST_PACKAGES += gcc-i686-linux-gnu libc6-dev-i386-cross musl-tools
+build-suites: TEST_PACKAGES += gcc-i686-linux-gnu libc6-dev-i386-cross musl-tools git mypy
 build-suites:
 	$(if $(build_tests),$(call run-suite,programs,$(build_tests)))
 
