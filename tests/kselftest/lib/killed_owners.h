@@ -56,7 +56,9 @@ static enum fault become_owner(const struct ktwheel_lease *lease)
 {
 	uint64_t earlier = atomic_exchange(&slot_of(lease)->ticket, lease->ticket), now = now_ns();
 
-	return now < deadline_in(earlier) && now < deadline_in(lease->ticket) ? TWO_OWNERS : NO_FAULT;
+	if (now < deadline_in(earlier) && now < deadline_in(lease->ticket))
+		return TWO_OWNERS;
+	return NO_FAULT;
 }
 
 /* Few values, of which one has passed and one is a lost ticket's, so that tickets would repeat. */

@@ -15,6 +15,7 @@ static void (*during_next_reading)(void);
 static struct ktwheel_array *array;
 static struct ktwheel_lease lost;
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved. */
 int clock_gettime(clockid_t clock, struct timespec *now)
 {
 	void (*stall)(void) = during_next_reading;

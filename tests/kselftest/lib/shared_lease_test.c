@@ -136,7 +136,7 @@ TEST_F(shared, a_ticket_and_a_claim_work_in_a_part_that_another_holder_added)
 {
 	struct ktwheel_lease *lease = shared_memory(sizeof(*lease));
 
-	ASSERT_EQ(0, IN_CHILD(grow_and_start(self->array, KTW_SEGMENT_TIMERS, KTWHEEL_NEVER, lease)));
+	ASSERT_EQ(0, IN_CHILD(grow_and_start(self->array, KTW_SEGMENT_TIMERS, UINT64_MAX, lease)));
 	EXPECT_EQ(0, ktwheel_lease_renew(self->array, lease, now_ns() + HOUR));
 	EXPECT_EQ(0, ktwheel_lease_end(self->array, lease));
 
