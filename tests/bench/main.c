@@ -16,6 +16,7 @@
 #define MOST_TIMERS	16000000
 
 static const struct peer *const peers[] = {
+	&leases_peer, &shared_heap_peer,
 	&array_peer, &object_peer, &keyed_peer, &user_array_peer, &user_object_peer,
 	&user_keyed_peer, &libev_peer, &wheel_peer, &timerfd_peer, &posix_timer_peer, NULL,
 };
@@ -34,6 +35,9 @@ static const struct scenario {
 	{ "start-stop", run_start_stop },
 	{ "deadline", run_deadline },
 	{ "restart", run_restart },
+	{ "lease-renew", run_lease_renew },
+	{ "lease-claim", run_lease_claim },
+	{ "lease-wake", run_lease_wake },
 	{ "idle", run_idle },
 	{ "pacing", run_pacing },
 	{ "threads", run_threads },
@@ -86,6 +90,8 @@ int main(int argc, char **argv)
 	timers = strtoul(argv[4], &end, 10);
 	if (*end || !timers || timers > MOST_TIMERS)
 		errx(2, "\"%s\" is not a number from 1 to %d", argv[4], MOST_TIMERS);
+	if (!strncmp(scenario->name, "lease-", strlen("lease-")) != !!peer->lessor)
+		errx(2, "%s is not a peer of %s", peer->name, scenario->name);
 
 	setlinebuf(stdout);
 	allow_all_descriptors();

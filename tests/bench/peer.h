@@ -28,6 +28,9 @@ struct peer {
 	bool hrtimer_each;	/* every timer is an hrtimer, and no work is put off */
 	size_t pointer_bytes;	/* that the caller keeps for each timer, beside the peer's memory */
 
+	/* A peer of the workloads on leases has this, and no functions below. */
+	const struct lessor *lessor;
+
 	void (*open)(const struct peer_setup *setup);
 	timer_op operations[OPERATIONS];
 	void (*run_once)(void);		/* sleeps until there is work, and does it */
@@ -38,7 +41,7 @@ struct peer {
 	void (*attach)(void);		/* takes over the timers, as a restarted server would */
 };
 
-extern const struct peer array_peer, user_array_peer;
+extern const struct peer array_peer, user_array_peer, leases_peer, shared_heap_peer;
 extern const struct peer object_peer, keyed_peer, user_object_peer, user_keyed_peer;
 extern const struct peer libev_peer, wheel_peer, timerfd_peer, posix_timer_peer;
 

@@ -28,6 +28,8 @@ PEERS = {peer.name: peer for peer in (
     Peer("user-object", "ktwheel objects, user engine"),
     Peer("libev", "libev"),
     Peer("wheel", "bare wheel"),
+    Peer("leases", "ktwheel leases", needs_module=True),
+    Peer("shared-heap", "shared heap"),
     Peer("keyed", "ktwheel keyed", needs_module=True),
     Peer("user-keyed", "ktwheel keyed, user engine"),
     # A descriptor and a kilobyte of kernel memory for each timer.
@@ -50,6 +52,8 @@ class Scenario:
     guest_only: bool = False
 
 
+# They keep leases that processes share, and are measured on nothing else.
+LESSORS = ("leases", "shared-heap")
 SERVERS = ("array", "object", "libev", "wheel", "keyed", "timerfd")
 NATIVE_SERVERS = ("user-array", "user-object", "libev", "wheel")
 BOTH_ENGINES = ("object", "user-object")
@@ -69,6 +73,9 @@ SCENARIOS = {scenario.name: scenario for scenario in (
     Scenario("pacing", ("array", "user-array", "timerfd"), sizes=(100,)),
     Scenario("threads", (), ("user-array", "wheel"), sizes=(MILLION,)),
     Scenario("scale", ("object", "keyed"), sizes=(10**4, 10**7)),
+    Scenario("lease-renew", LESSORS, guest_only=True),
+    Scenario("lease-claim", LESSORS, guest_only=True),
+    Scenario("lease-wake", LESSORS, sizes=(1000,), guest_only=True),
     Scenario("cascade", BOTH_ENGINES, sizes=(MILLION,)),
     Scenario("pushback", BOTH_ENGINES, sizes=(MILLION,)),
     Scenario("polled-pushback", BOTH_ENGINES, sizes=(MILLION,)),
@@ -126,6 +133,10 @@ METRICS = {
     "pacing-99": Metric("pacing", "99th percentile", "µs"),
     "threads-own": Metric("threads", "own indexes"),
     "threads-interleaved": Metric("threads", "interleaved"),
+    "lease-renew": Metric("lease-renew", "renew"),
+    "lease-claim": Metric("lease-claim", "claim"),
+    "lease-wake-one": Metric("lease-wake", "lone expiry, 1 claimer"),
+    "lease-wake-many": Metric("lease-wake", "lone expiry, 32 claimers"),
     "late-cascade": Metric("cascade", "cascade", "ms"),
     "late-pushback": Metric("pushback", "pushed back", "ms"),
     "longest-dispatch": Metric("polled-pushback", "longest dispatch", "ms"),
@@ -138,6 +149,7 @@ METRICS = {
 WORKLOADS = {
     "servers": tuple(metric.scenario for metric in SERVER_METRICS.values()),
     **{name: (metric.scenario,) for name, metric in SERVER_METRICS.items()},
+    "leases": ("lease-renew", "lease-claim", "lease-wake"),
     "keepalive": ("keepalive-ordered", "keepalive-random"),
     "expiry": ("fill-ordered", "fill-random"),
     "memory": ("fill-ordered",),

@@ -32,12 +32,18 @@ def default_modes() -> list[str]:
     return [NATIVE] if module_is_loaded() else [COUNTED, NATIVE]
 
 
+def is_peer_of_its_scenario(job: Job) -> bool:
+    return (job.peer in SCENARIOS["lease-claim"].counted_peers) == job.scenario.startswith("lease-")
+
+
 def obstacle(job: Job) -> str:
     """Why a measurement cannot be made here, if it cannot."""
     most = PEERS[job.peer].most_timers
     descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     if job.timers > most:
         return f"{job.peer} stops at {most:,} timers"
+    if not is_peer_of_its_scenario(job):
+        return f"{job.peer} is not a peer of {job.scenario}"
     if job.mode == NATIVE and SCENARIOS[job.scenario].guest_only:
         return f"{job.scenario} runs only in a guest"
     if job.mode == NATIVE and PEERS[job.peer].needs_module and not module_is_loaded():
@@ -85,4 +91,4 @@ def smoke_jobs(modes: Sequence[str]) -> list[Job]:
             jobs += usual_jobs(COUNTED, scenario, list(peers), [SMOKE_TIMERS])
     if NATIVE in modes:
         jobs.append(Job(NATIVE, "user-object", "fill-ordered", SMOKE_TIMERS))
-    return jobs
+    return list(filter(is_peer_of_its_scenario, jobs))

@@ -29,6 +29,8 @@ TABLES = {
     "pacing": Table("Pacing", ("pacing-rate", "pacing-median", "pacing-99")),
     "threads": Table("Nanoseconds per change, by two threads",
                      ("threads-own", "threads-interleaved"), NATIVE),
+    "leases": Table("Instructions per lease", ("lease-renew", "lease-claim")),
+    "lease-wake": Table("Instructions per lease", ("lease-wake-one", "lease-wake-many")),
     "crowd": Table("Emulated milliseconds", ("late-cascade", "late-pushback", "longest-dispatch")),
     "busy": Table("Emulated milliseconds late, or times slower, at a number of timers",
                   ("late-realtime", "late-weighted", "slowdown")),

@@ -86,6 +86,9 @@ OTHER_TARGETS = {
     **{f"{peer} {metric.title}: `scale` at 10⁷ ÷ at 10⁴":
        Target(counted(peer, name, 10**7), 1.25, counted(peer, name, 10**4), strict=False)
        for peer in ("object", "keyed") for name, metric in SCALE_METRICS.items()},
+    "a lone expiry with 32 claimers ÷ with 1":
+        Target(counted("leases", "lease-wake-many", 1000), 2,
+               counted("leases", "lease-wake-one", 1000)),
     "a probe while a million cascade": Target(counted("object", "late-cascade", MILLION), 2),
     "a probe behind a million pushed back": Target(counted("object", "late-pushback", MILLION), 25),
     "the longest dispatch meanwhile":

@@ -28,6 +28,11 @@ void run_churn(uint32_t timers);
 void run_start_stop(uint32_t timers);
 void run_deadline(uint32_t timers);
 
+/* leases.c */
+void run_lease_renew(uint32_t timers);
+void run_lease_claim(uint32_t timers);
+void run_lease_wake(uint32_t timers);
+
 /* crowd.c */
 void run_cascade(uint32_t timers);
 void run_pushback(uint32_t timers);
