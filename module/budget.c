@@ -12,6 +12,7 @@
  * A meter is the time at which all use so far is paid for: at 5%, 1 ms of use takes 20 ms
  * to pay. It has room while that time is within its window from now.
  */
+#include <linux/math64.h>
 #include <linux/minmax.h>
 #include <linux/percpu.h>
 #include <linux/sched/clock.h>
@@ -27,8 +28,8 @@
 #define TURN_NS			(25 * NSEC_PER_USEC)
 /* An estimate for entering and leaving the interrupt, which cannot be timed here. */
 #define OVERHEAD_NS		1500
-/* The most charged for a turn. Anything longer is time lost to preemption or a hypervisor. */
-#define LONGEST_NS		NSEC_PER_MSEC
+/* The most that a turn takes from the budget. The rest is time lost to a hypervisor. */
+#define LONGEST_NS		(10 * NSEC_PER_MSEC)
 /* A refused wheel waits until its meter has this much room, so that it gets some work done. */
 #define REFILL_NS		(500 * NSEC_PER_USEC)
 /* At the ceiling it also waits this long for each wheel, since refusals take time too. */
@@ -38,7 +39,7 @@ static bool takes_from_others(const struct ktw_budget *budget, const struct ktw_
 {
 	if (is_idle_task(current))
 		return false;
-	/* There the callback has a thread of its own, and cannot see whom that preempted. */
+	/* On PREEMPT_RT the callback runs in a thread, and cannot see whom that preempted. */
 	if (IS_ENABLED(CONFIG_PREEMPT_RT))
 		return !single_task_running();
 	if (current->flags & PF_KTHREAD)
@@ -74,6 +75,11 @@ bool ktw_turn_has_time(const struct ktw_turn *turn)
 	return turn->length == KTW_TURN_FULL && local_clock() - turn->started < TURN_NS;
 }
 
+static u64 time_to_pay(u64 used_ns, u32 percent)
+{
+	return div_u64(used_ns * 100, percent);
+}
+
 /* Returns how long from @now the meter needs until it has room again; zero if it has room. */
 static u64 charge(u64 *paid_until, u64 now, u64 cost_ns, u64 window_ns)
 {
@@ -81,30 +87,39 @@ static u64 charge(u64 *paid_until, u64 now, u64 cost_ns, u64 window_ns)
 	return *paid_until > now + window_ns ? *paid_until - now - window_ns + REFILL_NS : 0;
 }
 
-/* Charges for the turn. Returns how long after its start the wheel's next turn may come. */
-u64 ktw_turn_end(struct ktw_budget *budget, struct ktw_account *account,
-		 const struct ktw_turn *turn)
+/*
+ * Charges for the turn. The pause that follows must leave the CPU a gap: if the hrtimer code
+ * keeps finding its next timer already due, it declares a hang and delays them all.
+ */
+struct ktw_pause ktw_turn_end(struct ktw_budget *budget, struct ktw_account *account,
+			      const struct ktw_turn *turn)
 {
-	u32 used = min_t(u64, local_clock() - turn->started + OVERHEAD_NS, LONGEST_NS);
-	u32 percent = ktw_max_user_cpu_percent(), cost = used * 100 / percent;
+	u64 used = local_clock() - turn->started + OVERHEAD_NS;
+	u32 percent = ktw_max_user_cpu_percent();
+	u64 cost = time_to_pay(min_t(u64, used, LONGEST_NS), percent);
 	u64 wheels = READ_ONCE(account->used[KTW_WHEELS]), now = turn->started;
 	struct ktw_cpu_use *cpu = this_cpu_ptr(account->cpus);
-	u64 ceiling_wait = 0, share_wait = 0;
+	/* About how long the user's other wheels have just kept this CPU. */
+	u64 crowd_ns = max(cpu->ceiling_paid_until, now) - now;
+	u64 ceiling_wait = 0, share_wait = 0, wait;
 
 	budget->used_ns += used;
 	if (percent < 100)
 		ceiling_wait = charge(&cpu->ceiling_paid_until, now,
-				      used * 100 / max(percent, CEILING_PERCENT), CEILING_WINDOW_NS);
+				      time_to_pay(used, max(percent, CEILING_PERCENT)),
+				      CEILING_WINDOW_NS);
 	if (turn->charged) {
 		charge(&cpu->budget_paid_until, now, cost, BUDGET_WINDOW_NS);
 		/* Short turns go on past the budget, and must not keep it spent for ever. */
 		cpu->budget_paid_until = min(cpu->budget_paid_until, now + 2 * BUDGET_WINDOW_NS);
 	}
 	if (turn->on_share)
-		share_wait = charge(&budget->share_paid_until, now, cost * wheels, BUDGET_WINDOW_NS);
+		share_wait = charge(&budget->share_paid_until, now, cost * wheels,
+				    BUDGET_WINDOW_NS);
 
-	/* Leave a gap, or the hrtimer code declares a hang and delays all of the CPU's timers. */
+	/* A crowd of wheels comes back together, after a gap twice as long as it took. */
 	if (turn->length != KTW_TURN_REFUSED)
-		return 2ULL * used;
-	return max(ceiling_wait + wheels * WAIT_PER_WHEEL_NS, share_wait);
+		return (struct ktw_pause) { 2 * used, 3 * crowd_ns };
+	wait = max(ceiling_wait + wheels * WAIT_PER_WHEEL_NS, share_wait);
+	return (struct ktw_pause) { wait, wait + wait / 2 };
 }

@@ -8,7 +8,7 @@
 #include "account.h"
 
 struct ktw_budget {
-	bool prepaid;		/* a holder has made a call since the last turn */
+	bool prepaid;		/* a system call has paid for the next short turn */
 	kuid_t caller;		/* who last changed a timer by an ioctl */
 	u64 share_paid_until;	/* see budget.c */
 	u64 used_ns;		/* by all interrupts so far */
@@ -28,10 +28,16 @@ struct ktw_turn {
 	u64 started;		/* by local_clock() */
 };
 
+/* When a wheel's next turn may come, counted from the start of its last. */
+struct ktw_pause {
+	u64 least_ns;
+	u64 most_ns;		/* it waits up to this long to share an interrupt with others */
+};
+
 struct ktw_turn ktw_turn_begin(struct ktw_budget *budget, const struct ktw_account *account);
 bool ktw_turn_has_time(const struct ktw_turn *turn);
-u64 ktw_turn_end(struct ktw_budget *budget, struct ktw_account *account,
-		 const struct ktw_turn *turn);
+struct ktw_pause ktw_turn_end(struct ktw_budget *budget, struct ktw_account *account,
+			      const struct ktw_turn *turn);
 
 /* A service may open the device as root and then become another user, or pass the file on. */
 static inline void ktw_budget_note_caller(struct ktw_budget *budget)

@@ -114,7 +114,7 @@ static inline u64 ktw_now(const struct ktw_context *ctx)
 	return ktime_add(now, ctx->clock_offset);
 }
 
-/* Each file below calls only those above it. */
+/* Each file below calls only those above it, and those whose headers this one includes. */
 
 /* drive.c */
 void ktw_drive_start(struct ktw_context *ctx);
@@ -125,7 +125,7 @@ void ktw_leave(struct ktw_context *ctx) __releases(&ctx->lock);
 void ktw_catch_up(struct ktw_context *ctx) __must_hold(&ctx->lock);
 void ktw_end_deferral(struct ktw_context *ctx) __must_hold(&ctx->lock);
 bool ktw_needs_waiter(const struct ktw_context *ctx);
-void ktw_hand_over_after(struct ktw_context *ctx, u64 delay_ns);
+void ktw_hand_over_later(struct ktw_context *ctx);
 u64 ktw_held_back_ns(const struct ktw_context *ctx, u64 now);
 
 /* memory.c */

@@ -53,15 +53,18 @@ static const void *make_records(struct ktw_context *ctx, union staged_records *s
 /*
  * Copying under the lock makes delivery and cancel exclude each other, and
  * needs no undo. Returns false if the buffer faulted.
+ *
+ * A copy that faults may report less than it could have written, as arm64's does. So
+ * @after_fault, it asks for just the record that was faulted in.
  */
 static noinline_for_stack bool deliver_staged(struct ktw_context *ctx, struct iov_iter *to,
-					      u64 hold_ns, bool just_one)
+					      u64 hold_ns, bool after_fault)
 {
 	union staged_records staged __uninitialized;
 	struct ktw_core *wheel = &ctx->wheel;
 	size_t size = ktw_record_size(ctx, hold_ns), copied;
 	size_t most = size == sizeof(u32) ? ARRAY_SIZE(staged.indexes) : KTW_STAGED;
-	unsigned int count = min_t(size_t, iov_iter_count(to) / size, just_one ? 1 : most);
+	unsigned int count = min_t(size_t, iov_iter_count(to) / size, after_fault ? 1 : most);
 	u64 ticket = hold_ns ? ktw_core_ticket(wheel, hold_ns) : 0;
 	const void *records;
 
@@ -98,38 +101,35 @@ static bool fault_in(struct iov_iter *to, size_t size)
 }
 
 /*
- * Delivers what is due, and returns its size in bytes. Works off a backlog until a batch adds
- * no record to those delivered. Returns -EAGAIN only once the wheel has reached the tick of
- * the call.
+ * Delivers what is due, and returns its size in bytes. Works off a backlog on the way, and
+ * returns -EAGAIN only once the wheel has reached the tick of the call.
  */
 ssize_t ktw_deliver(struct ktw_context *ctx, struct iov_iter *to, u64 hold_ns)
 {
 	struct ktw_core *wheel = &ctx->wheel;
-	size_t size = iov_iter_count(to);
+	size_t size = iov_iter_count(to), delivered = 0;
 	u64 called_tick = KTW_NO_TICK;
 	bool faulted = false;
 	int err = -EAGAIN;
 
 	for (;;) {
-		size_t room = iov_iter_count(to);
-		bool go_on, behind, readable;
+		size_t before = delivered;
+		bool behind, readable;
 
 		ktw_enter(ctx);
 		called_tick = min(called_tick, wheel->now_tick);
-		/*
-		 * A copy that faults may report less than it could have written, as arm64's
-		 * does. So after a fault, ask for just the record that was faulted in.
-		 */
 		faulted = !deliver_staged(ctx, to, hold_ns, faulted);
-		go_on = iov_iter_count(to) < room || room == size;
+		delivered = size - iov_iter_count(to);
 		behind = ktw_core_is_behind(wheel, called_tick);
 		readable = ktw_core_is_readable(wheel);
 		if (wheel->on_expiry && wheel->queues)
-			ktw_signals_note_read(&ctx->signals, wheel->now, readable || behind);
+			ktw_signals_note_read(&ctx->signals, wheel->now, wheel->unread || behind);
 		ktw_leave(ctx);
 
-		if (!(readable || (go_on && behind)) ||
-		    iov_iter_count(to) < ktw_record_size(ctx, hold_ns))
+		if (iov_iter_count(to) < ktw_record_size(ctx, hold_ns) || (!readable && !behind))
+			break;
+		/* The records so far should not wait for a backlog that has stopped adding any. */
+		if (!readable && delivered && delivered == before)
 			break;
 		if (faulted && !fault_in(to, ktw_record_size(ctx, hold_ns))) {
 			err = -EFAULT;
@@ -141,7 +141,5 @@ ssize_t ktw_deliver(struct ktw_context *ctx, struct iov_iter *to, u64 hold_ns)
 		}
 		cond_resched();
 	}
-
-	size -= iov_iter_count(to);
-	return size ? (ssize_t)size : err;
+	return delivered ? (ssize_t)delivered : err;
 }

@@ -21,8 +21,6 @@
 /* Work, as ktw_core_advance() counts it: of a short turn, and between a full turn's checks. */
 #define SHORT_BATCH		8
 #define IRQ_BATCH		64
-/* Signals per batch. A signal costs about as much as a short turn's work. */
-#define SIGNAL_BATCH		4
 /* The interrupt takes up a call's backlog after this long, unless more calls have done it. */
 #define BACKLOG_DELAY_NS	(25 * NSEC_PER_USEC)
 
@@ -111,12 +109,12 @@ static __always_inline void announce_expiries(struct ktw_context *ctx)
 	kill_fasync(&ctx->fasync, SIGIO, POLL_IN);
 }
 
-/* Returns whether more signals are owed now. */
-static __always_inline bool send_signals(struct ktw_context *ctx)
+/* Only one, since a send may visit each thread of a process. Returns whether more are owed. */
+static __always_inline bool send_next_signal(struct ktw_context *ctx)
 {
 	if (!ctx->wheel.on_expiry)
 		return false;
-	ktw_signals_send(&ctx->signals, ctx->wheel.now, SIGNAL_BATCH);
+	ktw_signals_send_one(&ctx->signals, ctx->wheel.now);
 	return ktw_signals_next_send(&ctx->signals) <= ctx->wheel.now;
 }
 
@@ -134,7 +132,7 @@ void ktw_leave(struct ktw_context *ctx) __releases(&ctx->lock)
 	if (unlikely(ctx->held_back) && !ktw_core_has_work(&ctx->wheel))
 		set_held_back(ctx, false);
 	announce_expiries(ctx);
-	send_signals(ctx);
+	send_next_signal(ctx);
 	ctx->budget.prepaid = true;
 	next = next_work_ns(ctx);
 	interrupt_by(ctx, next > now ? next : ktw_time_add(now, BACKLOG_DELAY_NS), 0);
@@ -160,7 +158,7 @@ void ktw_catch_up(struct ktw_context *ctx) __must_hold(&ctx->lock)
 	}
 }
 
-/* For when expiries start to send signals, so that none can be left to the next read. */
+/* A signal is being turned on, so the posts that were left for the next read cannot wait. */
 void ktw_end_deferral(struct ktw_context *ctx) __must_hold(&ctx->lock)
 {
 	ktw_core_end_deferral(&ctx->wheel);
@@ -178,12 +176,13 @@ static void hand_over(struct ktw_context *ctx)
 	wake_claimer(ctx);
 }
 
-/* Has the interrupt wake the waiters in @delay_ns at the latest, if the backlog is still there. */
-void ktw_hand_over_after(struct ktw_context *ctx, u64 delay_ns)
+/* Lets a waiter that has worked on a backlog sleep: the next interrupt wakes it again. */
+void ktw_hand_over_later(struct ktw_context *ctx)
 {
 	ktw_core_enter(&ctx->wheel, ktw_now(ctx));
 	WRITE_ONCE(ctx->handed_over, true);
-	interrupt_by(ctx, ktw_time_add(ctx->wheel.now, delay_ns), 0);
+	/* An interrupt that is due already would come before the sleep. ktw_leave() arms anew. */
+	ctx->hrtimer_ns = KTW_NEVER;
 }
 
 static void work_for_turn(struct ktw_context *ctx, const struct ktw_turn *turn)
@@ -193,7 +192,7 @@ static void work_for_turn(struct ktw_context *ctx, const struct ktw_turn *turn)
 
 	do {
 		ktw_core_advance(wheel, turn->length == KTW_TURN_FULL ? IRQ_BATCH : SHORT_BATCH);
-		more = send_signals(ctx) || ktw_core_has_work(wheel);
+		more = send_next_signal(ctx) || ktw_core_has_work(wheel);
 	} while (more && ktw_turn_has_time(turn));
 }
 
@@ -202,7 +201,8 @@ static void take_turn(struct ktw_context *ctx)
 	struct ktw_turn turn = ktw_turn_begin(&ctx->budget, ctx->account);
 	bool refused = turn.length == KTW_TURN_REFUSED;
 	struct ktw_core *wheel = &ctx->wheel;
-	u64 pause_ns;
+	u64 next, earliest, latest;
+	struct ktw_pause pause;
 
 	ktw_core_enter(wheel, ktw_now(ctx));
 	if (unlikely(refused || ctx->held_back))
@@ -213,14 +213,14 @@ static void take_turn(struct ktw_context *ctx)
 	if (ctx->held_back || ctx->handed_over || wheel->due_tick < wheel->now_tick)
 		hand_over(ctx);
 
-	pause_ns = ktw_turn_end(&ctx->budget, ctx->account, &turn);
+	pause = ktw_turn_end(&ctx->budget, ctx->account, &turn);
+	next = next_work_ns(ctx);
 	/* A wheel that was refused with no work must still wake its waiters when work comes. */
-	if (refused && (ctx->held_back || next_work_ns(ctx) <= wheel->now))
-		interrupt_by(ctx, ktw_time_add(wheel->now, pause_ns), pause_ns / 8);
-	else if (refused)
-		interrupt_by(ctx, next_work_ns(ctx), 0);
-	else
-		interrupt_by(ctx, max(next_work_ns(ctx), ktw_time_add(wheel->now, pause_ns)), 0);
+	if (refused && next > wheel->now && !ctx->held_back)
+		pause = (struct ktw_pause) {};
+	earliest = max(next, ktw_time_add(wheel->now, pause.least_ns));
+	latest = max(earliest, ktw_time_add(wheel->now, pause.most_ns));
+	interrupt_by(ctx, earliest, latest - earliest);
 }
 
 static enum hrtimer_restart ktw_hrtimer_fired(struct hrtimer *hrtimer)

@@ -111,7 +111,7 @@ static void ktw_show_fdinfo(struct seq_file *seq, struct file *file)
 	seq_printf(seq, "ktwheel-oldest-unread-ns:\t%llu\n", ktw_core_oldest_unread_ns(wheel, now));
 	seq_printf(seq, "ktwheel-worst-read-ns:\t%llu\n", wheel->counters.worst_read_ns);
 	seq_printf(seq, "ktwheel-held-back-ns:\t%llu\n", ktw_held_back_ns(ctx, now));
-	seq_printf(seq, "ktwheel-targets:\t%u\n", ctx->signals.recipients);
+	seq_printf(seq, "ktwheel-targets:\t%u\n", ctx->signals.count);
 	seq_printf(seq, "ktwheel-account:\t%u\n",
 		   from_kuid_munged(seq_user_ns(seq), ctx->account->uid));
 	spin_unlock_irq(&ctx->lock);

@@ -145,18 +145,13 @@ static void free_chunk(const struct ktw_chunk *chunk)
 		free_pages_exact(chunk->details, DETAILS_BYTES);
 }
 
-/* Returns the number of bytes freed. */
-static size_t free_leaf(struct paged_leaf *leaf)
+static void free_leaf(struct paged_leaf *leaf)
 {
-	size_t bytes = sizeof(*leaf);
 	unsigned int i;
 
-	for (i = 0; i < TAIL_PAGES; i++) {
-		bytes += leaf->tail[i] ? PAGE_SIZE : 0;
+	for (i = 0; i < TAIL_PAGES; i++)
 		free_page((unsigned long)leaf->tail[i]);
-	}
 	kvfree(leaf);
-	return bytes;
 }
 
 /* The caller has charged the account for the timers. */
@@ -204,34 +199,55 @@ int ktw_add_details(struct ktw_context *ctx, u32 index)
 	return 0;
 }
 
-/* Takes part of a struct ktw_segment out of every mapping of this wheel. */
-static void unmap(struct ktw_context *ctx, u32 segment, size_t offset, size_t length)
+/* Takes a page of a struct ktw_segment out of every mapping of this wheel. */
+static void unmap_page(struct ktw_context *ctx, u32 segment, size_t offset)
 {
 	lockdep_assert_held(&ctx->map_lock);
 
-	unmap_mapping_range(&ctx->mapping, KTW_SEGMENT_OFFSET(segment) + offset, length, 1);
+	unmap_mapping_range(&ctx->mapping, KTW_SEGMENT_OFFSET(segment) + offset, PAGE_SIZE, 1);
 }
 
-static void trim_leaf(struct ktw_context *ctx, u32 segment)
+/* A mask of the pages of the tail that the leaf's chunks need. */
+static unsigned int needed_tail_pages(const struct paged_leaf *leaf)
 {
-	struct paged_leaf *leaf = find_leaf(ctx, segment);
-	unsigned int i;
-	size_t bytes;
+	unsigned int i, needed = 0;
 
 	for (i = 0; i < KTW_LEAF_CHUNKS; i++) {
 		if (leaf->leaf.chunks[i].words)
-			return;
+			needed |= BIT(tail_page(bounds_offset(i * KTW_CHUNK_TIMERS))) |
+				  BIT(tail_page(POSTS_OFFSET));
 	}
+	return needed;
+}
+
+/* Frees the pages of the tail that no chunk needs, and the leaf if it has no chunk. */
+static void trim_leaf(struct ktw_context *ctx, u32 segment)
+{
+	struct paged_leaf *leaf = find_leaf(ctx, segment);
+	unsigned int i, needed = needed_tail_pages(leaf);
+	void *unneeded[TAIL_PAGES] = {};
+
 	spin_lock_irq(&ctx->lock);
-	ctx->wheel.table.leaves[segment] = NULL;
+	for (i = 0; i < TAIL_PAGES; i++) {
+		if (!leaf->tail[i] || (needed & BIT(i)))
+			continue;
+		swap(unneeded[i], leaf->tail[i]);
+		ctx->memory -= PAGE_SIZE;
+	}
+	if (!needed) {
+		ctx->wheel.table.leaves[segment] = NULL;
+		ctx->memory -= sizeof(*leaf);
+	}
 	spin_unlock_irq(&ctx->lock);
 
-	unmap(ctx, segment, TAIL_OFFSET, TAIL_PAGES * PAGE_SIZE);
-	bytes = free_leaf(leaf);
-
-	spin_lock_irq(&ctx->lock);
-	ctx->memory -= bytes;
-	spin_unlock_irq(&ctx->lock);
+	for (i = 0; i < TAIL_PAGES; i++) {
+		if (!unneeded[i])
+			continue;
+		unmap_page(ctx, segment, TAIL_OFFSET + i * PAGE_SIZE);
+		free_page((unsigned long)unneeded[i]);
+	}
+	if (!needed)
+		free_leaf(leaf);
 }
 
 /*
@@ -257,7 +273,7 @@ void ktw_trim_chunk(struct ktw_context *ctx, u32 index)
 	spin_unlock_irq(&ctx->lock);
 
 	if (removed) {
-		unmap(ctx, segment, index % KTW_SEGMENT_TIMERS * sizeof(u64), PAGE_SIZE);
+		unmap_page(ctx, segment, index % KTW_SEGMENT_TIMERS * sizeof(u64));
 		free_chunk(&chunk);
 		trim_leaf(ctx, segment);
 	}

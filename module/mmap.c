@@ -65,41 +65,26 @@ static vm_fault_t ktw_fault(struct vm_fault *vmf)
 	return result;
 }
 
-/* The first index whose word is at or after page @pgoff of the file. */
-static u32 first_index_from(pgoff_t pgoff)
-{
-	u32 offset = max_t(u32, pgoff << PAGE_SHIFT, KTW_SEGMENT_OFFSET(0)) - KTW_SEGMENT_OFFSET(0);
-
-	return offset / SEGMENT_STRIDE * KTW_SEGMENT_TIMERS +
-	       min_t(u32, offset % SEGMENT_STRIDE / sizeof(u64), KTW_SEGMENT_TIMERS);
-}
-
 /*
  * A process that is killed between arming a word and posting it leaves a timer that the wheel
- * does not know of. This runs after the process's last write, so it files every line that
- * the process could reach. The task that unmaps does the work, and so pays for it.
+ * does not know of. This runs after the process's last write, so it starts a sweep. It does only
+ * one batch itself: a process may have many mappings, and cannot be killed here.
  */
-static void ktw_sweep(struct vm_area_struct *vma)
+static void ktw_mapping_closed(struct vm_area_struct *vma)
 {
 	struct ktw_context *ctx = vma->vm_file->private_data;
-	u32 index = first_index_from(vma->vm_pgoff);
-	u32 end = first_index_from(vma->vm_pgoff + vma_pages(vma));
 
-	/* Any other wheel has one holder, and goes with it. */
+	/* Only an array is meant to outlive a process that writes to it. */
 	if (!ktw_is_array(ctx))
 		return;
-	for (; index < end; index += KTW_GROUP_TIMERS) {
-		ktw_enter(ctx);
-		index = max(index, ktw_table_next_chunk(&ctx->wheel.table, index));
-		if (index < end)
-			ktw_core_sweep(&ctx->wheel, index);
-		ktw_leave(ctx);
-		cond_resched();
-	}
+	ktw_enter(ctx);
+	ktw_core_start_sweep(&ctx->wheel);
+	ktw_core_advance(&ctx->wheel, KTW_TASK_BATCH);
+	ktw_leave(ctx);
 }
 
 static const struct vm_operations_struct ktw_vm_ops = {
-	.close = ktw_sweep,
+	.close = ktw_mapping_closed,
 	.fault = ktw_fault,
 };
 

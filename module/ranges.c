@@ -15,7 +15,7 @@ static u32 chunk_start(const struct ktw_context *ctx, u32 chunk)
 static int add_missing(struct ktw_context *ctx, u32 first, const unsigned long *missing, u32 count,
 		       bool with_details)
 {
-	u32 bit, added;
+	u32 bit, failed;
 	int err = 0;
 
 	for_each_set_bit(bit, missing, count) {
@@ -27,9 +27,10 @@ static int add_missing(struct ktw_context *ctx, u32 first, const unsigned long *
 	}
 	if (!err)
 		return 0;
+	failed = bit;
 	/* A chunk stays only if another task has started a timer in it meanwhile. */
-	for_each_set_bit(added, missing, bit) {
-		ktw_trim_chunk(ctx, chunk_start(ctx, first + added));
+	for_each_set_bit(bit, missing, failed) {
+		ktw_trim_chunk(ctx, chunk_start(ctx, first + bit));
 		cond_resched();
 	}
 	return err;
@@ -110,12 +111,12 @@ int ktw_reserve_details(struct ktw_context *ctx, u32 index)
 
 static void trim_chunks(struct ktw_context *ctx, u32 start, u32 end)
 {
-	u32 chunk, before = ctx->reserved;
+	u32 chunk = DIV_ROUND_UP(start, KTW_CHUNK_TIMERS), before = ctx->reserved;
 
 	/* No index lies past the capacity, so a range that reaches it covers the last chunk. */
 	if (end < ctx->wheel.capacity)
 		end = round_down(end, KTW_CHUNK_TIMERS);
-	for (chunk = DIV_ROUND_UP(start, KTW_CHUNK_TIMERS); chunk * KTW_CHUNK_TIMERS < end; chunk++) {
+	for (; chunk * KTW_CHUNK_TIMERS < end; chunk++) {
 		if (fatal_signal_pending(current))
 			break;
 		ktw_trim_chunk(ctx, chunk_start(ctx, chunk));

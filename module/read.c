@@ -6,9 +6,8 @@
 
 #include "context.h"
 
-/* A poller works on a backlog for this long, and then sleeps for this long. */
+/* A poller works on a backlog for this long, and then sleeps until the next interrupt. */
 #define POLL_WORK_NS	NSEC_PER_MSEC
-#define POLL_PAUSE_NS	(50 * NSEC_PER_USEC)
 
 ssize_t ktw_read_iter(struct kiocb *iocb, struct iov_iter *to)
 {
@@ -52,7 +51,7 @@ static void work_for_poller(struct ktw_context *ctx)
 	}
 	/* poll, select and epoll check their timeout only in a sleep, so make the caller sleep. */
 	ctx->poll_paused_ns = ctx->wheel.now;
-	ktw_hand_over_after(ctx, POLL_PAUSE_NS);
+	ktw_hand_over_later(ctx);
 }
 
 __poll_t ktw_poll(struct file *file, struct poll_table_struct *wait)

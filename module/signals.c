@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
  * Signalling expiries. An expiry puts its recipient on a list, and the end of the interrupt
- * or system call sends one signal to each recipient there. target.c chooses the recipients,
- * and checks the right to signal them.
+ * or system call sends one signal to each recipient there. target.c chooses the recipients.
  */
+#include <linux/cred.h>
 #include <linux/interval_tree_generic.h>
 #include <linux/ktwheel.h>
 #include <linux/pid_namespace.h>
@@ -40,18 +40,18 @@ void ktw_signals_init(struct ktw_signals *signals)
 /* No other recipient may have any of its indexes. */
 void ktw_signals_add(struct ktw_signals *signals, struct ktw_recipient *recipient)
 {
-	INIT_LIST_HEAD(&recipient->owed);
+	INIT_LIST_HEAD(&recipient->unsent);
 	index_tree_insert(recipient, &signals->by_index);
 	task_tree_insert(recipient, &signals->by_task);
-	signals->recipients++;
+	signals->count++;
 }
 
 void ktw_signals_remove(struct ktw_signals *signals, struct ktw_recipient *recipient)
 {
-	list_del(&recipient->owed);
+	list_del(&recipient->unsent);
 	index_tree_remove(recipient, &signals->by_index);
 	task_tree_remove(recipient, &signals->by_task);
-	signals->recipients--;
+	signals->count--;
 	if (list_empty(&signals->put_off))
 		signals->retry_ns = KTW_NEVER;
 }
@@ -75,8 +75,7 @@ void ktw_signals_note_expiry(struct ktw_signals *signals, u32 index)
 		return;
 	recipient->expired = index;
 	recipient->serial = ++signals->serial;
-	if (list_empty(&recipient->owed))
-		list_add_tail(&recipient->owed, &signals->owed);
+	list_move_tail(&recipient->unsent, &signals->owed);
 }
 
 static void note_read_by(struct ktw_signals *signals, unsigned long key, u64 now, bool left_more)
@@ -85,9 +84,8 @@ static void note_read_by(struct ktw_signals *signals, unsigned long key, u64 now
 
 	if (!reader)
 		return;
-	if (left_more)
-		reader->draining_until = now + PUT_OFF_NS;
-	else
+	reader->draining_until = left_more ? now + PUT_OFF_NS : 0;
+	if (!left_more)
 		reader->read_serial = signals->serial;
 }
 
@@ -102,40 +100,79 @@ void ktw_signals_note_read(struct ktw_signals *signals, u64 now, bool left_more)
 }
 
 /*
- * A module can send its own siginfo only to one thread. For a process, the main thread will
- * do if it is alone, or if the kernel would have chosen it anyway.
+ * An exec discards pending SI_TIMER signals before it changes self_exec_id, so a signal that
+ * was sent between the two would reach the new program. Any user can keep the mutex busy, by
+ * trying to trace the task, so the mutex alone must not delay a signal.
  */
-static bool main_thread_will_do(struct task_struct *task, int signo)
+static bool is_in_exec(struct task_struct *task)
 {
-	/* kill_pid() would force these even on a container's init, which they must not reach. */
-	if (sig_kernel_only(signo) && is_child_reaper(task_tgid(task)))
-		return true;
-	return thread_group_empty(task) ||
-	       !((task->flags & PF_EXITING) || sigismember(&task->blocked, signo));
+	struct task_struct *thread;
+
+	if (!mutex_is_locked(&task->signal->cred_guard_mutex))
+		return false;
+	for_each_thread(task, thread) {
+		if (thread->in_execve)
+			return true;
+	}
+	return false;
+}
+
+/* kill()'s rule for users. A setuid program may have changed its own since it was chosen. */
+static bool may_still_signal(const struct ktw_recipient *recipient, struct task_struct *task)
+{
+	const struct cred *cred = __task_cred(task);
+
+	return recipient->any_user ||
+	       uid_eq(recipient->euid, cred->suid) || uid_eq(recipient->euid, cred->uid) ||
+	       uid_eq(recipient->uid, cred->suid) || uid_eq(recipient->uid, cred->uid);
+}
+
+/*
+ * A module can send an SI_TIMER signal only to one thread. For a process that is its main
+ * thread, unless another thread may have to take the signal.
+ */
+static bool needs_whole_process(const struct ktw_recipient *recipient, struct task_struct *task)
+{
+	if (recipient->thread || thread_group_empty(task))
+		return false;
+	/* kill_pid() would force SIGKILL and SIGSTOP even on a container's init. */
+	if (sig_kernel_only(recipient->signo) && is_child_reaper(recipient->pid))
+		return false;
+	return (task->flags & PF_EXITING) || sigismember(&task->blocked, recipient->signo);
 }
 
 /* Returns -EAGAIN if the signal should be tried again later. */
 static int send_to_task(const struct ktw_recipient *recipient, struct task_struct *task)
 {
+	int signo = recipient->signo;
+	struct sigpending *queue;
 	kernel_siginfo_t info;
+	bool whole_process;
 
-	/* An exec discards SI_TIMER signals before it changes self_exec_id, so wait for its end. */
-	if (task->in_execve)
+	if (is_in_exec(task))
 		return -EAGAIN;
-	/* A task that is seen to have left execve() must also be seen with its new id. */
+	/* Pairs with the unlock of cred_guard_mutex that ends an exec, after the id has changed. */
 	smp_rmb();
 	if (READ_ONCE(task->self_exec_id) != recipient->exec_id)
 		return -ESRCH;
-	if (!recipient->thread && !main_thread_will_do(task, recipient->signo))
-		return kill_pid(recipient->pid, recipient->signo, 1);
+	if (!may_still_signal(recipient, task))
+		return -EPERM;
+
+	whole_process = needs_whole_process(recipient, task);
+	queue = whole_process ? &task->signal->shared_pending : &task->pending;
+	/* Real-time signals queue, so a crowd of expiries would use up the user's limit. */
+	if (signo >= SIGRTMIN && sigismember(&queue->signal, signo))
+		return -EAGAIN;
+	if (whole_process)
+		return kill_pid(recipient->pid, signo, 1);
 
 	clear_siginfo(&info);
-	info.si_signo = recipient->signo;
+	info.si_signo = signo;
 	info.si_code = SI_TIMER;
 	/* The id of no POSIX timer. */
 	info.si_tid = -1;
 	info.si_int = recipient->expired;
-	return send_sig_info(recipient->signo, &info, task);
+	return send_sig_info(signo, &info, task);
 }
 
 static int send_signal(const struct ktw_recipient *recipient)
@@ -150,31 +187,31 @@ static int send_signal(const struct ktw_recipient *recipient)
 	return err;
 }
 
-/* Returns false if the signal is still owed. */
-static bool pay(struct ktw_signals *signals, const struct ktw_recipient *recipient, u64 now)
+static void put_off(struct ktw_signals *signals, struct ktw_recipient *recipient, u64 until)
 {
-	const struct ktw_recipient *task = first_of_task(signals, TASK_KEY(recipient));
-
-	if (recipient->serial <= task->read_serial)
-		return true;
-	return now >= task->draining_until && send_signal(recipient) != -EAGAIN;
+	list_add_tail(&recipient->unsent, &signals->put_off);
+	signals->retry_ns = min(signals->retry_ns, until);
 }
 
-/* Sends up to @max of the signals that are owed by @now. */
-void ktw_signals_send(struct ktw_signals *signals, u64 now, unsigned int max)
+/* Deals with the first of the signals that are owed by @now, if there is one. */
+void ktw_signals_send_one(struct ktw_signals *signals, u64 now)
 {
+	struct ktw_recipient *recipient, *reader;
+
 	if (now >= signals->retry_ns) {
 		list_splice_tail_init(&signals->put_off, &signals->owed);
 		signals->retry_ns = KTW_NEVER;
 	}
-	for (; max && !list_empty(&signals->owed); max--) {
-		struct ktw_recipient *recipient =
-			list_first_entry(&signals->owed, struct ktw_recipient, owed);
+	recipient = list_first_entry_or_null(&signals->owed, struct ktw_recipient, unsent);
+	if (!recipient)
+		return;
+	list_del_init(&recipient->unsent);
 
-		list_del_init(&recipient->owed);
-		if (pay(signals, recipient, now))
-			continue;
-		list_add_tail(&recipient->owed, &signals->put_off);
-		signals->retry_ns = min(signals->retry_ns, now + PUT_OFF_NS);
-	}
+	reader = first_of_task(signals, TASK_KEY(recipient));
+	if (recipient->serial <= reader->read_serial)
+		return;
+	if (now < reader->draining_until)
+		put_off(signals, recipient, reader->draining_until);
+	else if (send_signal(recipient) == -EAGAIN)
+		put_off(signals, recipient, now + PUT_OFF_NS);
 }

@@ -6,12 +6,13 @@
 #include <linux/list.h>
 #include <linux/pid.h>
 #include <linux/rbtree.h>
+#include <linux/uidgid.h>
 
 /**
- * struct ktw_recipient - the module's record of a struct ktw_target
+ * struct ktw_recipient - a target, as the module keeps it; struct ktw_target is the ABI's
  * @by_index: in ktw_signals.by_index, where ranges never overlap
  * @by_task: in ktw_signals.by_task
- * @owed: on ktw_signals.owed or ktw_signals.put_off, or else empty
+ * @unsent: on ktw_signals.owed or ktw_signals.put_off, or else empty
  * @first: the first index
  * @last: the last index
  * @subtree_index: for the tree of @by_index
@@ -21,6 +22,9 @@
  * @signo: the signal
  * @exec_id: the task's self_exec_id when it was chosen
  * @chooser: the process that chose it
+ * @uid: the real user of the chooser
+ * @euid: the effective user of the chooser
+ * @any_user: the chooser may signal the task whichever user that becomes
  * @tag: as the chooser gave it
  * @expired: the index that expired last
  * @serial: the value of ktw_signals.serial for that expiry
@@ -32,7 +36,7 @@
 struct ktw_recipient {
 	struct rb_node by_index;
 	struct rb_node by_task;
-	struct list_head owed;
+	struct list_head unsent;
 	u32 first;
 	u32 last;
 	u32 subtree_index;
@@ -42,6 +46,9 @@ struct ktw_recipient {
 	int signo;
 	u64 exec_id;
 	struct pid *chooser;
+	kuid_t uid;
+	kuid_t euid;
+	bool any_user;
 	u64 tag;
 	u32 expired;
 	u64 serial;
@@ -52,7 +59,7 @@ struct ktw_recipient {
 struct ktw_signals {
 	struct rb_root_cached by_index;
 	struct rb_root_cached by_task;
-	u32 recipients;
+	u32 count;			/* of recipients */
 	u64 serial;			/* counts the expiries that had a recipient */
 	struct list_head owed;		/* to be sent now */
 	struct list_head put_off;	/* to be tried again at @retry_ns */
@@ -65,9 +72,9 @@ void ktw_signals_remove(struct ktw_signals *signals, struct ktw_recipient *recip
 struct ktw_recipient *ktw_signals_find(struct ktw_signals *signals, u32 first, u32 last);
 void ktw_signals_note_expiry(struct ktw_signals *signals, u32 index);
 void ktw_signals_note_read(struct ktw_signals *signals, u64 now, bool left_more);
-void ktw_signals_send(struct ktw_signals *signals, u64 now, unsigned int max);
+void ktw_signals_send_one(struct ktw_signals *signals, u64 now);
 
-/* When ktw_signals_send() will next have work, or KTW_NEVER. */
+/* When ktw_signals_send_one() will next have work, or KTW_NEVER. */
 static inline u64 ktw_signals_next_send(const struct ktw_signals *signals)
 {
 	return list_empty(&signals->owed) ? signals->retry_ns : 0;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* KTW_IOC_TARGET: choosing who gets a signal for a range of timers. signals.c sends them. */
+#include <linux/capability.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
@@ -13,15 +14,25 @@ static void on_expiry(struct ktw_core *wheel, u32 index)
 	ktw_signals_note_expiry(&container_of(wheel, struct ktw_context, wheel)->signals, index);
 }
 
-static void free_recipient(struct ktw_context *ctx, struct ktw_recipient *recipient)
+static void free_recipient(struct ktw_recipient *recipient)
 {
 	put_pid(recipient->pid);
 	put_pid(recipient->chooser);
 	kfree(recipient);
-	ktw_uncharge(ctx->account, KTW_TARGETS, 1);
 }
 
-/* Sending checks no permission, so check it here, for the program that the task runs now. */
+static bool may_signal_as_any_user(struct task_struct *task)
+{
+	bool allowed;
+
+	rcu_read_lock();
+	allowed = same_thread_group(task, current) ||
+		  ns_capable_noaudit(__task_cred(task)->user_ns, CAP_KILL);
+	rcu_read_unlock();
+	return allowed;
+}
+
+/* The kernel checks nothing at a send, so check here, for the program that the task runs now. */
 static int check_permission(struct ktw_recipient *recipient)
 {
 	struct task_struct *task;
@@ -34,7 +45,10 @@ static int check_permission(struct ktw_recipient *recipient)
 	err = down_read_killable(&task->signal->exec_update_lock);
 	if (!err) {
 		recipient->exec_id = task->self_exec_id;
-		/* Signal 0 runs the checks of kill(), the security modules' included. */
+		recipient->uid = current_uid();
+		recipient->euid = current_euid();
+		recipient->any_user = may_signal_as_any_user(task);
+		/* Signal 0 runs the checks of kill(), and sends nothing. */
 		err = kill_pid(recipient->pid, 0, 0);
 		up_read(&task->signal->exec_update_lock);
 	}
@@ -42,19 +56,14 @@ static int check_permission(struct ktw_recipient *recipient)
 	return err;
 }
 
-static struct ktw_recipient *new_recipient(struct ktw_context *ctx, const struct ktw_target *target)
+static struct ktw_recipient *new_recipient(const struct ktw_target *target)
 {
 	struct ktw_recipient *recipient;
 	int err;
 
-	err = ktw_charge(ctx->account, KTW_TARGETS, 1);
-	if (err)
-		return ERR_PTR(err);
 	recipient = kzalloc(sizeof(*recipient), KTW_GFP);
-	if (!recipient) {
-		ktw_uncharge(ctx->account, KTW_TARGETS, 1);
+	if (!recipient)
 		return ERR_PTR(-ENOMEM);
-	}
 
 	recipient->first = target->first;
 	recipient->last = target->first + target->count - 1;
@@ -65,53 +74,89 @@ static struct ktw_recipient *new_recipient(struct ktw_context *ctx, const struct
 	if (target->pid)
 		recipient->pid = find_get_pid(target->pid);
 	else
-		recipient->pid = get_pid(recipient->thread ? task_pid(current) : task_tgid(current));
+		recipient->pid = get_task_pid(current,
+					      recipient->thread ? PIDTYPE_PID : PIDTYPE_TGID);
 
 	err = check_permission(recipient);
 	if (err) {
-		free_recipient(ctx, recipient);
+		free_recipient(recipient);
 		return ERR_PTR(err);
 	}
 	return recipient;
 }
 
-static bool may_drop(const struct ktw_recipient *recipient, u64 tag)
-{
-	struct task_struct *task;
-	bool is_recipient;
+/* Says which recipients a call removes. It runs under rcu_read_lock(). */
+typedef bool removal_test(const struct ktw_recipient *recipient, const struct ktw_target *target);
 
-	if (tag && tag != recipient->tag)
-		return false;
-	rcu_read_lock();
-	task = pid_task(recipient->pid, PIDTYPE_PID);
-	is_recipient = task && same_thread_group(task, current);
-	rcu_read_unlock();
-	return is_recipient || recipient->chooser == task_tgid(current);
+static bool is_replaced(const struct ktw_recipient *recipient, const struct ktw_target *target)
+{
+	return true;
 }
 
-/* Removes the recipients in the range of @target: all for a new target, else those it may. */
-static void remove_recipients(struct ktw_context *ctx, const struct ktw_target *target)
+static bool has_ended(const struct ktw_recipient *recipient, const struct ktw_target *target)
 {
-	u32 next = target->first, last = target->first + target->count - 1;
+	struct task_struct *task = pid_task(recipient->pid, PIDTYPE_PID);
+
+	return !task || READ_ONCE(task->self_exec_id) != recipient->exec_id;
+}
+
+static bool is_dropped(const struct ktw_recipient *recipient, const struct ktw_target *target)
+{
+	struct task_struct *task = pid_task(recipient->pid, PIDTYPE_PID);
+
+	if (target->tag && target->tag != recipient->tag)
+		return false;
+	return !task || same_thread_group(task, current) ||
+	       recipient->chooser == task_tgid(current);
+}
+
+/* Returns how many it removed from the range of @target. They are still charged. */
+static u32 remove_recipients(struct ktw_context *ctx, const struct ktw_target *target,
+			     removal_test *test)
+{
+	u32 next = target->first, last = target->first + target->count - 1, count = 0;
+	struct ktw_recipient *recipient;
+	bool goes;
 
 	lockdep_assert_held(&ctx->grow_lock);
 
-	while (next <= last) {
-		struct ktw_recipient *recipient = ktw_signals_find(&ctx->signals, next, last);
-
-		if (!recipient)
-			break;
+	while (next <= last && (recipient = ktw_signals_find(&ctx->signals, next, last))) {
 		next = recipient->last + 1;
-		if (target->signo || may_drop(recipient, target->tag)) {
+		rcu_read_lock();
+		goes = test(recipient, target);
+		rcu_read_unlock();
+		if (goes) {
 			spin_lock_irq(&ctx->lock);
 			ktw_signals_remove(&ctx->signals, recipient);
-			if (!ctx->signals.recipients)
+			if (!ctx->signals.count)
 				ctx->wheel.on_expiry = NULL;
 			spin_unlock_irq(&ctx->lock);
-			free_recipient(ctx, recipient);
+			free_recipient(recipient);
+			count++;
 		}
 		cond_resched();
 	}
+	return count;
+}
+
+/*
+ * Clears the range of @target, and charges the account for it. Nothing tells the module when a
+ * target exits or calls exec, so those that have are freed here, when their room is needed.
+ */
+static int make_room(struct ktw_context *ctx, const struct ktw_target *target)
+{
+	const struct ktw_target all = { .count = ctx->wheel.capacity };
+	u32 removed = remove_recipients(ctx, target, is_replaced);
+
+	if (!removed && !ktw_charge(ctx->account, KTW_TARGETS, 1))
+		return 0;
+	if (!removed)
+		removed = remove_recipients(ctx, &all, has_ended);
+	if (!removed)
+		return -EDQUOT;
+	/* The new target takes over the charge of one. */
+	ktw_uncharge(ctx->account, KTW_TARGETS, removed - 1);
+	return 0;
 }
 
 /*
@@ -171,9 +216,11 @@ static int change_targets(struct ktw_context *ctx, const struct ktw_target *targ
 		return -EINTR;
 	if ((u64)target->first + target->count > ctx->wheel.capacity) {
 		err = -ERANGE;
+	} else if (!recipient) {
+		ktw_uncharge(ctx->account, KTW_TARGETS, remove_recipients(ctx, target, is_dropped));
 	} else {
-		remove_recipients(ctx, target);
-		if (recipient)
+		err = make_room(ctx, target);
+		if (!err)
 			add_recipient(ctx, recipient);
 	}
 	mutex_unlock(&ctx->grow_lock);
@@ -191,13 +238,13 @@ int ktw_ioctl_target(struct ktw_context *ctx, const void __user *arg)
 	if (!is_valid_target(&target))
 		return -EINVAL;
 	if (target.signo) {
-		recipient = new_recipient(ctx, &target);
+		recipient = new_recipient(&target);
 		if (IS_ERR(recipient))
 			return PTR_ERR(recipient);
 	}
 	err = change_targets(ctx, &target, recipient);
 	if (err && recipient)
-		free_recipient(ctx, recipient);
+		free_recipient(recipient);
 	return err;
 }
 
@@ -206,9 +253,10 @@ void ktw_free_targets(struct ktw_context *ctx)
 {
 	struct ktw_recipient *recipient;
 
+	ktw_uncharge(ctx->account, KTW_TARGETS, ctx->signals.count);
 	while ((recipient = ktw_signals_find(&ctx->signals, 0, U32_MAX))) {
 		ktw_signals_remove(&ctx->signals, recipient);
-		free_recipient(ctx, recipient);
+		free_recipient(recipient);
 		cond_resched();
 	}
 }

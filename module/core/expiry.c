@@ -6,11 +6,11 @@
 #include "private.h"
 
 /* Does one batch of the wheel's work, unless @wanted expiries are waiting already. */
-void ktw_core_prepare_read(struct ktw_core *wheel, unsigned int wanted, int budget)
+void ktw_core_prepare_read(struct ktw_core *wheel, unsigned int wanted, int units)
 {
 	ktw_core_end_deferral(wheel);
 	if (wheel->unread < wanted || !ktw_core_is_readable(wheel))
-		ktw_core_advance(wheel, budget);
+		ktw_core_advance(wheel, units);
 }
 
 static struct ktw_ref first_unread(struct ktw_core *wheel)

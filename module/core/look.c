@@ -86,14 +86,14 @@ static __always_inline bool expire(struct ktw_core *wheel, struct harvest *harve
 	return true;
 }
 
-/* Expires the line's due timers, at one unit of @budget each. Returns when to look again. */
+/* Expires the line's due timers, for one of @units each. Returns when to look again. */
 static __always_inline u64 look(struct ktw_core *wheel, struct harvest *harvest,
-				struct ktw_ref line, int *budget)
+				struct ktw_ref line, int *units)
 {
 	u64 earliest, due = find_due(line, harvest->due_before, &earliest);
 
 	/* Only a write against the rules can arm the word of an unread timer. */
-	for (due &= ~(u64)ktw_ref_line(line)->unread; due; --*budget) {
+	for (due &= ~(u64)ktw_ref_line(line)->unread; due; --*units) {
 		/* Retry in the next tick: at once, the process could win for ever. */
 		if (!expire(wheel, harvest, ktw_ref_plus(line, ktw_pop_bit(&due))))
 			earliest = ktw_earlier(earliest, wheel->now + 1);
@@ -102,25 +102,25 @@ static __always_inline u64 look(struct ktw_core *wheel, struct harvest *harvest,
 }
 
 /* Looks at the lines of the slot that is being drained, from @node on. */
-int ktw_look_at_slot(struct ktw_core *wheel, u32 *node, int budget)
+int ktw_look_at_slot(struct ktw_core *wheel, u32 *node, int units)
 {
 	struct harvest harvest = begin_harvest(wheel, ktw_end_of_cursor_tick(wheel));
 	u32 next = *node;
 
-	for (; budget > 0 && next < KTW_FIRST_HEAD; budget--) {
+	for (; units > 0 && next < KTW_FIRST_HEAD; units--) {
 		struct ktw_ref line = ktw_slot_take(wheel, &next);
-		int before = budget;
+		int before = units;
 		u64 earliest;
 
 		/* Start loading the words now, or the swap's fence would delay the cache miss. */
 		prefetch(ktw_ref_word(line));
 		ktw_word_swap(ktw_ref_bound(line), KTW_NEVER);
-		earliest = look(wheel, &harvest, line, &budget);
+		earliest = look(wheel, &harvest, line, &units);
 		if (earliest >= KTW_NEVER) {
 			ktw_ref_line(line)->tick = KTW_NO_TICK;
 			continue;
 		}
-		if (budget == before) {
+		if (units == before) {
 			trace_ktwheel_refile(wheel->id, line.index, earliest);
 			wheel->counters.refiled++;
 		}
@@ -128,16 +128,16 @@ int ktw_look_at_slot(struct ktw_core *wheel, u32 *node, int budget)
 	}
 	end_harvest(wheel, &harvest);
 	*node = next;
-	return budget;
+	return units;
 }
 
-static noinline int expire_posted(struct ktw_core *wheel, struct ktw_ref line, int budget)
+static noinline int expire_posted(struct ktw_core *wheel, struct ktw_ref line, int units)
 {
 	struct harvest harvest = begin_harvest(wheel, wheel->collection.due_before);
 
-	ktw_file_by(wheel, line, look(wheel, &harvest, line, &budget));
+	ktw_file_by(wheel, line, look(wheel, &harvest, line, &units));
 	end_harvest(wheel, &harvest);
-	return budget;
+	return units;
 }
 
 /*
@@ -160,26 +160,26 @@ static noinline void file_stopped(struct ktw_core *wheel, struct ktw_ref line)
 }
 
 /* A post only ever moves a line earlier, so its bound can stay while its words are read. */
-static __always_inline int look_at_posted(struct ktw_core *wheel, struct ktw_ref line, int budget)
+static __always_inline int look_at_posted(struct ktw_core *wheel, struct ktw_ref line, int units)
 {
 	u64 earliest = earliest_deadline(line);
 
 	if (unlikely(earliest < wheel->collection.due_before))
-		return expire_posted(wheel, line, budget);
+		return expire_posted(wheel, line, units);
 	if (unlikely(earliest >= KTW_NEVER))
 		file_stopped(wheel, line);
 	else
 		ktw_file_by(wheel, line, earliest);
-	return budget;
+	return units;
 }
 
 /* Looks at the posted lines of the collection's segment, taking them a group at a time. */
-int ktw_look_at_posted(struct ktw_core *wheel, struct ktw_leaf *leaf, int budget)
+int ktw_look_at_posted(struct ktw_core *wheel, struct ktw_leaf *leaf, int units)
 {
 	struct ktw_collection *collection = &wheel->collection;
 	u64 lines = collection->lines;
 
-	while (budget > 0 && (lines || collection->groups)) {
+	while (units > 0 && (lines || collection->groups)) {
 		struct ktw_ref group;
 
 		if (!lines) {
@@ -192,29 +192,34 @@ int ktw_look_at_posted(struct ktw_core *wheel, struct ktw_leaf *leaf, int budget
 		group.chunk = &leaf->chunks[group.index / KTW_CHUNK_TIMERS % KTW_LEAF_CHUNKS];
 		if (unlikely(!lines || !group.chunk->words)) {
 			lines = 0;
-			budget--;
+			units--;
 		}
-		for (; lines && budget > 0; budget--) {
+		for (; lines && units > 0; units--) {
 			u32 offset = ktw_pop_bit(&lines) * KTW_LINE_TIMERS;
 
-			budget = look_at_posted(wheel, ktw_ref_plus(group, offset), budget);
+			units = look_at_posted(wheel, ktw_ref_plus(group, offset), units);
 		}
 	}
 	collection->lines = lines;
-	return budget;
+	return units;
 }
 
-/*
- * Files each line of the group that starts at @index for its earliest deadline, posted or
- * not. That finishes the set of a process that was killed after it had armed a word.
- */
-void ktw_core_sweep(struct ktw_core *wheel, u32 index)
+/* Goes on with the sweep, to the end of a chunk at most. */
+int ktw_sweep(struct ktw_core *wheel, int units)
 {
-	struct ktw_ref line = { ktw_table_find(&wheel->table, index), index };
+	u32 first = ktw_table_next_chunk(&wheel->table, wheel->sweep_next);
+	struct ktw_ref line = { ktw_table_find(&wheel->table, first), first };
 	u64 soonest = ktw_start_of_cursor_tick(wheel);
 
-	if (!line.chunk)
-		return;
-	for (; line.index < index + KTW_GROUP_TIMERS; line.index += KTW_LINE_TIMERS)
+	line.index = ktw_later(first, wheel->sweep_next);
+	for (; line.chunk && line.index < first + KTW_CHUNK_TIMERS && units > 0; units--) {
 		ktw_file_by(wheel, line, ktw_later(earliest_deadline(line), soonest));
+		line.index += KTW_LINE_TIMERS;
+	}
+	wheel->sweep_next = line.index;
+	if (line.index == KTW_CAPACITY_MAX && wheel->sweep_again) {
+		wheel->sweep_next = 0;
+		wheel->sweep_again = false;
+	}
+	return units;
 }

@@ -50,24 +50,24 @@ static bool take_next_segment(struct ktw_core *wheel)
 }
 
 /* Goes on with the active collection. */
-int ktw_collect(struct ktw_core *wheel, int budget)
+int ktw_collect(struct ktw_core *wheel, int units)
 {
 	struct ktw_collection *collection = &wheel->collection;
 
-	while (collection->active && budget > 0) {
+	while (collection->active && units > 0) {
 		/* A trim may have come since the last step. */
 		struct ktw_leaf *leaf = ktw_table_find_leaf(&wheel->table, collection->segment);
 
 		if (leaf && (collection->lines || collection->groups)) {
-			budget = ktw_look_at_posted(wheel, leaf, budget);
+			units = ktw_look_at_posted(wheel, leaf, units);
 		} else {
 			collection->groups = 0;
 			collection->lines = 0;
 			collection->active = take_next_segment(wheel);
-			budget--;
+			units--;
 		}
 	}
-	return budget;
+	return units;
 }
 
 /* Until the collection ends, the cursor stays, so that each posted timer gets its own tick. */

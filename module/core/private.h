@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* What the core's files share. A function that takes a budget returns what is left of it. */
+/* What the core's files share. A function that takes units of work returns how many are left. */
 #ifndef KTW_CORE_PRIVATE_H
 #define KTW_CORE_PRIVATE_H
 
@@ -7,12 +7,13 @@
 #include "slots.h"
 
 /* look.c */
-int ktw_look_at_slot(struct ktw_core *wheel, u32 *node, int budget);
-int ktw_look_at_posted(struct ktw_core *wheel, struct ktw_leaf *leaf, int budget);
+int ktw_look_at_slot(struct ktw_core *wheel, u32 *node, int units);
+int ktw_look_at_posted(struct ktw_core *wheel, struct ktw_leaf *leaf, int units);
+int ktw_sweep(struct ktw_core *wheel, int units);
 
 /* posts.c */
 bool ktw_promise_look(struct ktw_core *wheel, u64 tick);
-int ktw_collect(struct ktw_core *wheel, int budget);
+int ktw_collect(struct ktw_core *wheel, int units);
 
 /* Clears the lowest bit that is set, and returns its number. */
 static inline unsigned int ktw_pop_bit(u64 *bits)

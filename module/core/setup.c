@@ -9,6 +9,7 @@ void ktw_core_init(struct ktw_core *wheel)
 	wheel->wake_tick = KTW_NO_TICK;
 	wheel->due_tick = KTW_NO_TICK;
 	wheel->look_tick = KTW_NO_TICK;
+	wheel->sweep_next = KTW_CAPACITY_MAX;
 	ktw_queue_join(wheel, KTW_QUEUE_HEAD, KTW_QUEUE_GATE);
 	ktw_queue_join(wheel, KTW_QUEUE_GATE, KTW_QUEUE_HEAD);
 }

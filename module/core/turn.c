@@ -69,45 +69,47 @@ static u64 next_stop(const struct ktw_core *wheel, const struct ktw_survey *surv
  * Moves lines to lower levels, from @node on. Their words are not read, and their
  * bounds stay valid.
  */
-static int cascade(struct ktw_core *wheel, u32 *node, int budget)
+static int cascade(struct ktw_core *wheel, u32 *node, int units)
 {
 	u32 next = *node;
 
-	for (; budget > 0 && next < KTW_FIRST_HEAD; budget--) {
+	for (; units > 0 && next < KTW_FIRST_HEAD; units--) {
 		struct ktw_ref line = ktw_slot_take(wheel, &next);
 
 		wheel->counters.cascaded++;
 		ktw_slot_append(wheel, line, ktw_ref_line(line)->tick);
 	}
 	*node = next;
-	return budget;
+	return units;
 }
 
 /* No line is filed back into the slot being drained, so its head is updated once, at the end. */
-static int drain_slot(struct ktw_core *wheel, u32 list, int budget)
+static int drain_slot(struct ktw_core *wheel, u32 list, int units)
 {
 	u32 node = wheel->base->slots[list].next;
 
 	if (list < KTW_LEVEL_SLOTS || wheel->tick_ns < FINE_TICK_NS)
-		budget = ktw_look_at_slot(wheel, &node, budget);
+		units = ktw_look_at_slot(wheel, &node, units);
 	else
-		budget = cascade(wheel, &node, budget);
+		units = cascade(wheel, &node, units);
 	ktw_slot_join(wheel, KTW_FIRST_HEAD + list, node);
-	return budget;
+	return units;
 }
 
-/* Works in tick order until @budget is spent. ktw_core_has_work() tells if more waits. */
-void ktw_core_advance(struct ktw_core *wheel, int budget)
+/* Works in tick order for about @units of work. ktw_core_has_work() tells if more waits. */
+void ktw_core_advance(struct ktw_core *wheel, int units)
 {
 	while (ktw_core_has_work(wheel)) {
 		struct ktw_survey survey;
 
 		if (wheel->collection.active) {
-			budget = ktw_collect(wheel, budget);
+			units = ktw_collect(wheel, units);
 			if (wheel->collection.active)
 				break;
 		}
 		survey = survey_levels(wheel);
+		if (unlikely(wheel->sweep_next < KTW_CAPACITY_MAX))
+			survey.wake_tick = ktw_earlier(survey.wake_tick, wheel->now_tick);
 		if (wheel->header && ktw_promise_look(wheel, next_stop(wheel, &survey)))
 			continue;
 
@@ -115,8 +117,25 @@ void ktw_core_advance(struct ktw_core *wheel, int budget)
 		wheel->due_tick = ktw_earlier(survey.due_tick, wheel->look_tick);
 		wheel->cursor = ktw_earlier(wheel->now_tick, wheel->due_tick);
 		ktw_try_gate(wheel);
-		if (budget <= 0 || !ktw_core_has_work(wheel))
+		if (units <= 0 || !ktw_core_has_work(wheel))
 			break;
-		budget = drain_slot(wheel, survey.open_list, budget);
+		if (survey.open_start != KTW_NO_TICK)
+			units = drain_slot(wheel, survey.open_list, units);
+		else
+			units = ktw_sweep(wheel, units);
 	}
+}
+
+/*
+ * Has the wheel file every line for its earliest deadline, posted or not, whenever it has
+ * nothing else to do. That completes the set of a process that was killed after arming a word.
+ */
+void ktw_core_start_sweep(struct ktw_core *wheel)
+{
+	/* A sweep that is under way may have passed that word already. */
+	if (wheel->sweep_next == KTW_CAPACITY_MAX)
+		wheel->sweep_next = 0;
+	else if (wheel->sweep_next)
+		wheel->sweep_again = true;
+	wheel->wake_tick = ktw_earlier(wheel->wake_tick, wheel->now_tick);
 }

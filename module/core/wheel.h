@@ -77,11 +77,13 @@ struct ktw_core {
 	u64 now;
 	u64 now_tick;
 	u64 cursor;		/* the tick being worked on: min(now_tick, due_tick) */
-	u64 wake_tick;		/* no work before this, early cascades included */
-	u64 due_tick;		/* no work before this, except early cascades */
+	u64 wake_tick;		/* no work before this */
+	u64 due_tick;		/* no work before this, except early cascades and a sweep */
 	u64 look_tick;		/* the next look, as promised to posters */
 	u64 gate_tick;		/* the timers behind the gate count as due at this */
 	u64 unread_since;	/* about when the queue was last empty */
+	u32 sweep_next;		/* the next index to sweep, or KTW_CAPACITY_MAX for no sweep */
+	bool sweep_again;	/* another whole sweep follows this one */
 	u32 unread;		/* bits set in all ktw_line.unread masks */
 	struct ktw_link queue[2];
 	struct ktw_base *base;
@@ -107,11 +109,9 @@ bool ktw_core_remove_chunk(struct ktw_core *wheel, u32 index, struct ktw_chunk *
 u32 ktw_core_count_pending(const struct ktw_core *wheel, u32 index);
 bool ktw_core_find_expired(const struct ktw_core *wheel, u32 *index, u32 end);
 
-/* turn.c. A unit of budget is a line looked at or moved, or a timer expired. */
-void ktw_core_advance(struct ktw_core *wheel, int budget);
-
-/* look.c */
-void ktw_core_sweep(struct ktw_core *wheel, u32 index);
+/* turn.c. A unit of work is a line looked at or moved, or a timer expired. */
+void ktw_core_advance(struct ktw_core *wheel, int units);
+void ktw_core_start_sweep(struct ktw_core *wheel);
 
 /* posts.c */
 void ktw_core_kick(struct ktw_core *wheel);
@@ -124,7 +124,7 @@ int ktw_core_submit(struct ktw_core *wheel, const struct ktw_request *requests, 
 int ktw_core_query(struct ktw_core *wheel, struct ktw_query *query);
 
 /* expiry.c */
-void ktw_core_prepare_read(struct ktw_core *wheel, unsigned int wanted, int budget);
+void ktw_core_prepare_read(struct ktw_core *wheel, unsigned int wanted, int units);
 unsigned int ktw_core_peek(struct ktw_core *wheel, u32 *indexes, unsigned int max);
 struct ktw_expiry ktw_core_describe(const struct ktw_core *wheel, u32 index);
 void ktw_core_consume(struct ktw_core *wheel, unsigned int count);
@@ -136,7 +136,7 @@ static inline u64 ktw_core_tick_time(const struct ktw_core *wheel, u64 tick)
 	return tick == KTW_NO_TICK ? KTW_NEVER : ktw_time_clamp(tick * wheel->tick_ns);
 }
 
-/* Whether ktw_core_advance() may have work now: due timers, posts, or an early cascade. */
+/* Whether ktw_core_advance() may have work now: due timers, posts, a cascade or a sweep. */
 static inline bool ktw_core_has_work(const struct ktw_core *wheel)
 {
 	return wheel->wake_tick <= wheel->now_tick;

@@ -290,6 +290,26 @@ TEST_F(posting, an_unread_timer_whose_word_is_armed_again_is_queued_once)
 	EXPECT_EQ(1, wheel->unread);
 }
 
+TEST_F(posting, a_sweep_yields_to_due_work_and_goes_round_again_after_another_kill)
+{
+	struct ktw_core *wheel = self->wheel;
+	struct poster killed = poster_begin(wheel, 0, SEC);
+
+	poster_set(wheel, KTW_CHUNK_TIMERS, MSEC);
+	ktw_core_start_sweep(wheel);
+	ktw_core_advance(wheel, 8);
+	ktw_core_enter(wheel, MSEC);
+	ktw_core_advance(wheel, 2);
+	EXPECT_EQ(1, wheel->unread);
+	EXPECT_EQ(8 * LINE, wheel->sweep_next);
+
+	poster_step(&killed);
+	ktw_core_start_sweep(wheel);
+	expect_next(_metadata, wheel, KTW_CHUNK_TIMERS, MSEC);
+	expect_next(_metadata, wheel, 0, SEC);
+	expect_no_more(_metadata, wheel);
+}
+
 /* As a host ends the kick ioctl. */
 static bool set_and_defer(struct ktw_core *wheel, u32 index, u64 deadline)
 {

@@ -72,16 +72,21 @@ void model_step_kick(struct model *model, struct model_timer *unused)
 	ktw_core_kick(model->wheel);
 }
 
-/* After a sweep the wheel owes every armed word its expiry, whatever became of the setter. */
-void model_step_sweep(struct model *model, struct model_timer *chosen)
+/*
+ * After a sweep the wheel owes every armed word its expiry, whatever became of the setter. The
+ * sweep may have to follow one that is under way.
+ */
+void model_step_sweep(struct model *model, struct model_timer *unused)
 {
-	u32 first = model_index(model, chosen) & ~(KTW_GROUP_TIMERS - 1);
 	struct model_timer *timer;
 
 	before_word_access = NULL;
-	ktw_core_sweep(model->wheel, first);
+	ktw_core_start_sweep(model->wheel);
+	if (model_draw(model, 2))
+		return;
+	host_run_to(model->wheel, model->now);
 	for (timer = model->timers; timer < model->timers + MODEL_TIMERS; timer++) {
-		if (!timer->setter || model_index(model, timer) - first >= KTW_GROUP_TIMERS)
+		if (!timer->setter)
 			continue;
 		model_start_by_word(model, timer, timer->deadline);
 		model->sweeps++;

@@ -190,17 +190,43 @@ static const struct exec_case exec_cases[] = {
 	{ 0, false }, { KTW_TARGET_THREAD, false }, { 0, true }, { KTW_TARGET_THREAD, true },
 };
 
-/* Becomes the target, has timers expire @step apart from now on, and calls exec. */
+static void *exec_after_barrier(void *barrier)
+{
+	pthread_barrier_wait(barrier);
+	return exec_this_program(NULL);
+}
+
+static void ignore_signal(int signo)
+{
+}
+
+/*
+ * Becomes the target, has timers expire @step apart from now on, and calls exec. If another
+ * thread calls it, the main thread takes the signals until the exec kills that thread.
+ */
 static int exec_under_fire(int fd, const struct exec_case *how, uint32_t count, uint64_t step)
 {
+	struct sigaction action = { .sa_handler = ignore_signal, .sa_flags = SA_NODEFER };
+	pthread_barrier_t aimed;
 	pthread_t thread;
+	sigset_t none;
 
+	if (how->from_a_thread) {
+		pthread_barrier_init(&aimed, NULL, 2);
+		if (pthread_create(&thread, NULL, exec_after_barrier, &aimed))
+			return 1;
+		sigemptyset(&none);
+		sigaction(SIGUSR1, &action, NULL);
+		pthread_sigmask(SIG_SETMASK, &none, NULL);
+	}
 	if (ktw_target(fd, .count = EXEC_TIMERS, .signo = SIGUSR1, .flags = how->flags) ||
 	    add_series(fd, count, now_ns(), step))
 		return 1;
 	if (!how->from_a_thread)
 		exec_this_program(NULL);
-	return pthread_create(&thread, NULL, exec_this_program, NULL) ?: pause();
+	pthread_barrier_wait(&aimed);
+	for (;;)
+		pause();
 }
 
 TEST_F(targets, exec_ends_a_target)
