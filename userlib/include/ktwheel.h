@@ -546,8 +546,7 @@ static inline uint64_t ktwheel_limit_round(uint64_t deadline_ns)
 
 static inline bool ktwheel_limit_is_inherited(const struct ktwheel_limit *limit)
 {
-	return __builtin_expect(__atomic_load_n(limit->process, __ATOMIC_RELAXED) != limit->opener,
-				0);
+	return __atomic_load_n(limit->process, __ATOMIC_RELAXED) != limit->opener;
 }
 
 KTWHEEL_INLINE int ktwheel_limit_set(struct ktwheel_limit *limit, uint64_t deadline_ns)
@@ -556,7 +555,7 @@ KTWHEEL_INLINE int ktwheel_limit_set(struct ktwheel_limit *limit, uint64_t deadl
 	ktwheel_limit_word *word = KTWHEEL_WORD_AT(ktwheel_limit_word, limit->word);
 	uint64_t rounded = ktwheel_limit_round(deadline_ns);
 
-	if (!ktwheel_limit_is_inherited(limit)) {
+	if (__builtin_expect(!ktwheel_limit_is_inherited(limit), 1)) {
 		__atomic_store_n(word, rounded | KTWHEEL_LIMIT_ARMED, __ATOMIC_SEQ_CST);
 		if (__builtin_expect(rounded >= __atomic_load_n(bound, __ATOMIC_SEQ_CST), 1))
 			return 0;
@@ -568,7 +567,7 @@ KTWHEEL_INLINE void ktwheel_limit_clear(struct ktwheel_limit *limit)
 {
 	ktwheel_limit_word *word = KTWHEEL_WORD_AT(ktwheel_limit_word, limit->word);
 
-	if (!ktwheel_limit_is_inherited(limit))
+	if (__builtin_expect(!ktwheel_limit_is_inherited(limit), 1))
 		__atomic_store_n(word, 0, __ATOMIC_RELEASE);
 }
 

@@ -21,6 +21,11 @@ static struct ktw_engine *engine_of(const struct ktw_limit *limit)
 	return limit->line.array->engine;
 }
 
+static bool is_on_user_engine(const struct ktw_limit_line *line)
+{
+	return ktw_array_options(line->array)->engine == KTWHEEL_ENGINE_USER;
+}
+
 static const u64 *bound_of(const struct ktw_limit_line *line)
 {
 	struct ktw_segment *segment = ktw_array_segment(line->array, line->index);
@@ -36,9 +41,7 @@ static const u64 *bound_for_inline_sets(const struct ktw_limit_line *line)
 {
 	static const u64 after_every_deadline = KTW_NEVER;
 
-	if (ktw_array_options(line->array)->engine == KTWHEEL_ENGINE_USER)
-		return &after_every_deadline;
-	return bound_of(line);
+	return is_on_user_engine(line) ? &after_every_deadline : bound_of(line);
 }
 
 int ktwheel_limit_open(struct ktwheel_limit **limit, const struct ktwheel_options *options)
@@ -139,9 +142,17 @@ static int expire_now(struct ktw_limit *limit, u64 armed)
 static int post(struct ktw_limit *limit, u64 armed, u64 fallback)
 {
 	const struct ktw_limit_line *line = &limit->line;
-	int err = ktw_array_post(line->array, line->index, ktw_word_deadline(armed),
-				 ktw_array_segment(line->array, line->index));
+	u64 deadline = ktw_word_deadline(armed);
+	int err;
 
+	/*
+	 * The limit may be clear again before the helper thread looks, and then the next set
+	 * would wake that thread again. A stopped word beside the limit's gets the line filed.
+	 */
+	if (is_on_user_engine(line))
+		ktw_word_store(ktw_limit_word(limit) + 1, deadline | KTW_STATE_STOPPED);
+	err = ktw_array_post(line->array, line->index, deadline,
+			     ktw_array_segment(line->array, line->index));
 	if (err)
 		ktw_word_cas(ktw_limit_word(limit), armed, fallback);
 	return err;
