@@ -466,11 +466,14 @@ int ktwheel_lease_claim(struct ktwheel_array *array, struct ktwheel_lease *lease
  * an inherited limit gives -ECHILD, is never reached, and should only be closed.
  */
 
+/* Without the alignment, a compiler for 32 bits may build the atomic operations on locks. */
+typedef unsigned long long ktwheel_limit_word __attribute__((__aligned__(8)));
+
 /* Only for the inline functions below. The library's own fields follow these. */
 struct ktwheel_limit {
-	void *word;			/* as in struct ktw_segment of <linux/ktwheel.h> */
-	const void *bound;		/* an earlier deadline needs ktwheel_limit_post() */
-	const unsigned int *process;	/* holds @opener, except in a forked child */
+	ktwheel_limit_word *word;		/* shared with the engine */
+	const ktwheel_limit_word *bound;	/* an earlier deadline needs ktwheel_limit_post() */
+	const unsigned int *process;		/* holds @opener, except in a forked child */
 	unsigned int opener;
 };
 
@@ -486,15 +489,15 @@ int ktwheel_limit_open(struct ktwheel_limit **limit, const struct ktwheel_option
 void ktwheel_limit_close(struct ktwheel_limit *limit);
 
 /* These three are inline, and the library also exports them for other languages. */
-#ifndef KTWHEEL_INLINE
-#define KTWHEEL_INLINE static inline
+#ifndef KTWHEEL_LINKAGE
+#define KTWHEEL_LINKAGE static
 #endif
 
 /* Works from any state. A deadline of 0 is reached at once, which cancels the thread's work. */
-KTWHEEL_INLINE int ktwheel_limit_set(struct ktwheel_limit *limit, uint64_t deadline_ns);
-KTWHEEL_INLINE void ktwheel_limit_clear(struct ktwheel_limit *limit);
+KTWHEEL_LINKAGE inline int ktwheel_limit_set(struct ktwheel_limit *limit, uint64_t deadline_ns);
+KTWHEEL_LINKAGE inline void ktwheel_limit_clear(struct ktwheel_limit *limit);
 /* Never true early; then true until a set or clear. Until then it only tests one word. */
-KTWHEEL_INLINE bool ktwheel_limit_reached(struct ktwheel_limit *limit);
+KTWHEEL_LINKAGE inline bool ktwheel_limit_reached(struct ktwheel_limit *limit);
 
 /*
  * Allows the opening thread @cpu_ns more CPU time. -EINVAL: the limit has a signal.
@@ -523,15 +526,6 @@ int ktwheel_limit_get_options(const struct ktwheel_limit *limit, struct ktwheel_
 int ktwheel_limit_post(struct ktwheel_limit *limit, uint64_t deadline_ns);
 bool ktwheel_limit_confirm(struct ktwheel_limit *limit);
 
-/* Without the alignment, a compiler for 32 bits may build the atomic operations on locks. */
-typedef uint64_t ktwheel_limit_word __attribute__((__aligned__(8)));
-
-#ifdef __cplusplus
-#define KTWHEEL_WORD_AT(type, address)	static_cast<type *>(address)
-#else
-#define KTWHEEL_WORD_AT(type, address)	((type *)(address))
-#endif
-
 /* A word is zero, or a deadline and these bits. Only a limit on CPU time has bit 2 set. */
 #define KTWHEEL_LIMIT_ARMED	UINT64_C(1)
 #define KTWHEEL_LIMIT_EXPIRED	UINT64_C(2)
@@ -549,32 +543,28 @@ static inline bool ktwheel_limit_is_inherited(const struct ktwheel_limit *limit)
 	return __atomic_load_n(limit->process, __ATOMIC_RELAXED) != limit->opener;
 }
 
-KTWHEEL_INLINE int ktwheel_limit_set(struct ktwheel_limit *limit, uint64_t deadline_ns)
+KTWHEEL_LINKAGE inline int ktwheel_limit_set(struct ktwheel_limit *limit, uint64_t deadline_ns)
 {
-	const ktwheel_limit_word *bound = KTWHEEL_WORD_AT(const ktwheel_limit_word, limit->bound);
-	ktwheel_limit_word *word = KTWHEEL_WORD_AT(ktwheel_limit_word, limit->word);
+	const ktwheel_limit_word *bound = limit->bound;
 	uint64_t rounded = ktwheel_limit_round(deadline_ns);
 
 	if (__builtin_expect(!ktwheel_limit_is_inherited(limit), 1)) {
-		__atomic_store_n(word, rounded | KTWHEEL_LIMIT_ARMED, __ATOMIC_SEQ_CST);
+		__atomic_store_n(limit->word, rounded | KTWHEEL_LIMIT_ARMED, __ATOMIC_SEQ_CST);
 		if (__builtin_expect(rounded >= __atomic_load_n(bound, __ATOMIC_SEQ_CST), 1))
 			return 0;
 	}
 	return ktwheel_limit_post(limit, deadline_ns);
 }
 
-KTWHEEL_INLINE void ktwheel_limit_clear(struct ktwheel_limit *limit)
+KTWHEEL_LINKAGE inline void ktwheel_limit_clear(struct ktwheel_limit *limit)
 {
-	ktwheel_limit_word *word = KTWHEEL_WORD_AT(ktwheel_limit_word, limit->word);
-
 	if (__builtin_expect(!ktwheel_limit_is_inherited(limit), 1))
-		__atomic_store_n(word, 0, __ATOMIC_RELEASE);
+		__atomic_store_n(limit->word, 0, __ATOMIC_RELEASE);
 }
 
-KTWHEEL_INLINE bool ktwheel_limit_reached(struct ktwheel_limit *limit)
+KTWHEEL_LINKAGE inline bool ktwheel_limit_reached(struct ktwheel_limit *limit)
 {
-	const ktwheel_limit_word *word = KTWHEEL_WORD_AT(const ktwheel_limit_word, limit->word);
-	bool expired = __atomic_load_n(word, __ATOMIC_RELAXED) & KTWHEEL_LIMIT_EXPIRED;
+	bool expired = __atomic_load_n(limit->word, __ATOMIC_RELAXED) & KTWHEEL_LIMIT_EXPIRED;
 
 	return __builtin_expect(expired, 0) && ktwheel_limit_confirm(limit);
 }

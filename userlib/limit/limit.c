@@ -16,9 +16,9 @@ _Static_assert(KTWHEEL_LIMIT_ARMED == KTW_STATE_ARMED &&
 	       KTWHEEL_LIMIT_LATEST + KTW_LIMIT_ON_CPU == KTW_NEVER,
 	       "<ktwheel.h> repeats the word's encoding");
 
-static struct ktw_engine *engine_of(const struct ktw_limit *limit)
+static struct ktw_engine *engine_of(const struct ktw_limit *self)
 {
-	return limit->line.array->engine;
+	return self->line.array->engine;
 }
 
 static bool is_on_user_engine(const struct ktw_limit_line *line)
@@ -81,67 +81,67 @@ int ktwheel_limit_open(struct ktwheel_limit **limit, const struct ktwheel_option
 	return 0;
 }
 
-static int set_target(struct ktw_limit *limit, int signo)
+static int set_target(struct ktw_limit *self, int signo)
 {
-	return engine_of(limit)->ops->target(engine_of(limit), &(struct ktw_target) {
-		.first = limit->line.index,
+	return engine_of(self)->ops->target(engine_of(self), &(struct ktw_target) {
+		.first = self->line.index,
 		.count = 1,
 		.signo = signo,
-		.pid = signo ? limit->thread : 0,
+		.pid = signo ? self->thread : 0,
 		.flags = signo ? KTW_TARGET_THREAD : 0,
 	});
 }
 
-void ktwheel_limit_close(struct ktwheel_limit *head)
+void ktwheel_limit_close(struct ktwheel_limit *limit)
 {
-	struct ktw_limit *limit = ktw_limit_of(head);
+	struct ktw_limit *self = ktw_limit_of(limit);
 	struct ktw_limit_line line;
 
-	if (!head)
+	if (!limit)
 		return;
-	if (!ktwheel_limit_is_inherited(head)) {
-		if (limit->signo)
-			set_target(limit, 0);
-		ktw_word_store(ktw_limit_word(limit), KTW_STATE_IDLE);
+	if (!ktwheel_limit_is_inherited(limit)) {
+		if (self->signo)
+			set_target(self, 0);
+		ktw_word_store(ktw_limit_word(self), KTW_STATE_IDLE);
 	}
-	line = limit->line;
-	free(limit);
+	line = self->line;
+	free(self);
 	ktw_limit_return_line(&line);
 }
 
-int ktwheel_limit_signal(struct ktwheel_limit *head, int signo)
+int ktwheel_limit_signal(struct ktwheel_limit *limit, int signo)
 {
-	struct ktw_limit *limit = ktw_limit_of(head);
+	struct ktw_limit *self = ktw_limit_of(limit);
 	int err, old;
 
-	if (ktwheel_limit_is_inherited(head))
+	if (ktwheel_limit_is_inherited(limit))
 		return -ECHILD;
 	if (signo < 0 || signo > SIGRTMAX ||
-	    (signo && ktw_limit_is_on_cpu(ktw_word_load(ktw_limit_word(limit)))))
+	    (signo && ktw_limit_is_on_cpu(ktw_word_load(ktw_limit_word(self)))))
 		return -EINVAL;
 	/* Either expire_now() sees the signal, or the engine sees the word that it made held. */
-	old = __atomic_exchange_n(&limit->signo, signo, __ATOMIC_SEQ_CST);
-	err = set_target(limit, signo);
+	old = __atomic_exchange_n(&self->signo, signo, __ATOMIC_SEQ_CST);
+	err = set_target(self, signo);
 	if (err)
-		__atomic_store_n(&limit->signo, old, __ATOMIC_SEQ_CST);
+		__atomic_store_n(&self->signo, old, __ATOMIC_SEQ_CST);
 	return err;
 }
 
 /* Whoever makes the word held sends the signal, so the engine sends no second one. */
-static int expire_now(struct ktw_limit *limit, u64 armed)
+static int expire_now(struct ktw_limit *self, u64 armed)
 {
 	int err, signo;
 
-	if (!ktw_word_cas(ktw_limit_word(limit), armed, ktw_word_deadline(armed) | KTW_STATE_HELD))
+	if (!ktw_word_cas(ktw_limit_word(self), armed, ktw_word_deadline(armed) | KTW_STATE_HELD))
 		return 0;
-	signo = __atomic_load_n(&limit->signo, __ATOMIC_SEQ_CST);
-	err = signo ? ktw_send_signal(limit->thread, signo, limit->line.index) : 0;
+	signo = __atomic_load_n(&self->signo, __ATOMIC_SEQ_CST);
+	err = signo ? ktw_send_signal(self->thread, signo, self->line.index) : 0;
 	return err == -ESRCH ? 0 : err;
 }
 
-static int post(struct ktw_limit *limit, u64 armed, u64 fallback)
+static int post(struct ktw_limit *self, u64 armed, u64 fallback)
 {
-	const struct ktw_limit_line *line = &limit->line;
+	const struct ktw_limit_line *line = &self->line;
 	u64 deadline = ktw_word_deadline(armed);
 	int err;
 
@@ -150,41 +150,41 @@ static int post(struct ktw_limit *limit, u64 armed, u64 fallback)
 	 * would wake that thread again. A stopped word beside the limit's gets the line filed.
 	 */
 	if (is_on_user_engine(line))
-		ktw_word_store(ktw_limit_word(limit) + 1, deadline | KTW_STATE_STOPPED);
+		ktw_word_store(ktw_limit_word(self) + 1, deadline | KTW_STATE_STOPPED);
 	err = ktw_array_post(line->array, line->index, deadline,
 			     ktw_array_segment(line->array, line->index));
 	if (err)
-		ktw_word_cas(ktw_limit_word(limit), armed, fallback);
+		ktw_word_cas(ktw_limit_word(self), armed, fallback);
 	return err;
 }
 
-int ktw_limit_finish_set(struct ktw_limit *limit, u64 armed, u64 deadline, u64 fallback)
+int ktw_limit_finish_set(struct ktw_limit *self, u64 armed, u64 deadline, u64 fallback)
 {
 	int err = 0, saved_errno = errno;
 
-	if (deadline <= ktw_engine_now(engine_of(limit)))
-		err = expire_now(limit, armed);
-	else if (ktw_word_deadline(armed) < ktw_word_load(bound_of(&limit->line)))
-		err = post(limit, armed, fallback);
+	if (deadline <= ktw_engine_now(engine_of(self)))
+		err = expire_now(self, armed);
+	else if (ktw_word_deadline(armed) < ktw_word_load(bound_of(&self->line)))
+		err = post(self, armed, fallback);
 	errno = saved_errno;
 	return err;
 }
 
-int ktwheel_limit_post(struct ktwheel_limit *head, uint64_t deadline_ns)
+int ktwheel_limit_post(struct ktwheel_limit *limit, uint64_t deadline_ns)
 {
 	u64 armed = ktwheel_limit_round(deadline_ns) | KTW_STATE_ARMED;
 
-	if (ktwheel_limit_is_inherited(head))
+	if (ktwheel_limit_is_inherited(limit))
 		return -ECHILD;
-	return ktw_limit_finish_set(ktw_limit_of(head), armed, deadline_ns, KTW_STATE_IDLE);
+	return ktw_limit_finish_set(ktw_limit_of(limit), armed, deadline_ns, KTW_STATE_IDLE);
 }
 
-int ktwheel_limit_deadline(struct ktwheel_limit *head, uint64_t *deadline_ns)
+int ktwheel_limit_deadline(struct ktwheel_limit *limit, uint64_t *deadline_ns)
 {
-	u64 word = ktw_word_load(ktw_limit_word(ktw_limit_of(head)));
+	u64 word = ktw_word_load(ktw_limit_word(ktw_limit_of(limit)));
 	u64 deadline = ktw_word_deadline(word);
 
-	if (ktwheel_limit_is_inherited(head))
+	if (ktwheel_limit_is_inherited(limit))
 		return -ECHILD;
 	if (!ktw_limit_is_set(word))
 		return -ENOENT;
@@ -194,17 +194,17 @@ int ktwheel_limit_deadline(struct ktwheel_limit *head, uint64_t *deadline_ns)
 	return 0;
 }
 
-uint64_t ktwheel_limit_now(const struct ktwheel_limit *head)
+uint64_t ktwheel_limit_now(const struct ktwheel_limit *limit)
 {
-	return ktw_engine_now(engine_of(ktw_limit_of(head)));
+	return ktw_engine_now(engine_of(ktw_limit_of(limit)));
 }
 
-int ktwheel_limit_advance(struct ktwheel_limit *head, uint64_t delta_ns)
+int ktwheel_limit_advance(struct ktwheel_limit *limit, uint64_t delta_ns)
 {
-	return ktwheel_array_advance(ktw_limit_of(head)->line.array, delta_ns);
+	return ktwheel_array_advance(ktw_limit_of(limit)->line.array, delta_ns);
 }
 
-int ktwheel_limit_get_options(const struct ktwheel_limit *head, struct ktwheel_options *options)
+int ktwheel_limit_get_options(const struct ktwheel_limit *limit, struct ktwheel_options *options)
 {
-	return ktwheel_array_get_options(ktw_limit_of(head)->line.array, options);
+	return ktwheel_array_get_options(ktw_limit_of(limit)->line.array, options);
 }

@@ -29,16 +29,16 @@ struct ktw_limit {
  * Does what remains of a set, once @armed is in the word. If the engine cannot be told, the
  * word becomes @fallback. Leaves errno alone.
  */
-int ktw_limit_finish_set(struct ktw_limit *limit, u64 armed, u64 deadline, u64 fallback);
+int ktw_limit_finish_set(struct ktw_limit *self, u64 armed, u64 deadline, u64 fallback);
 
-static inline struct ktw_limit *ktw_limit_of(const struct ktwheel_limit *head)
+static inline struct ktw_limit *ktw_limit_of(const struct ktwheel_limit *limit)
 {
-	return (struct ktw_limit *)head;
+	return (struct ktw_limit *)limit;
 }
 
-static inline u64 *ktw_limit_word(const struct ktw_limit *limit)
+static inline u64 *ktw_limit_word(const struct ktw_limit *self)
 {
-	return limit->head.word;
+	return self->head.word;
 }
 
 static inline bool ktw_limit_is_set(u64 word)

@@ -92,13 +92,11 @@ TEST_F(helper, an_unread_expiry_is_signalled_and_signal_zero_turns_it_off)
 
 TEST_F(helper, a_handler_reads_while_it_interrupts_calls_that_lock)
 {
-	struct ktwheel_stats stats = SIZED(ktwheel_stats);
-
 	ASSERT_EQ(0, signal_with(SIGUSR1, read_everything, syscall(SYS_gettid)));
 	for (int i = 0; i < 100; i++) {
 		ASSERT_EQ(0, ktwheel_array_set(array, 0, now_ns() + 100 * USEC));
 		while (expiries == i)
-			ASSERT_EQ(0, ktwheel_array_get_stats(array, &stats));
+			ASSERT_EQ(CROWD, ktwheel_array_count(array));
 	}
 }
 

@@ -67,6 +67,24 @@ TEST(a_limit_adopts_a_descriptor)
 	EXPECT_EQ(-1, fcntl(fd, F_GETFD));
 }
 
+TEST(a_set_that_cannot_reach_the_module_fails_and_leaves_the_limit_clear)
+{
+	struct ktwheel_limit *limit;
+	uint64_t deadline;
+	int fd, result;
+
+	REQUIRE_DEVICE();
+	fd = open(DEVICE_PATH, O_RDWR);
+	ASSERT_EQ(0, ktwheel_limit_open(&limit, &OPTIONS(.flags = KTWHEEL_ADOPT_FD, .fd = fd)));
+	ASSERT_EQ(fd, dup2(open("/dev/null", O_RDONLY), fd));
+	errno = EDOM;
+	result = ktwheel_limit_set(limit, now_ns() + HOUR);
+	EXPECT_EQ(EDOM, errno);
+	EXPECT_EQ(-ENOTTY, result);
+	EXPECT_EQ(-ENOENT, ktwheel_limit_deadline(limit, &deadline));
+	ktwheel_limit_close(limit);
+}
+
 TEST_F(limits, the_default_tick_is_a_microsecond_and_bad_options_are_refused)
 {
 	struct ktwheel_options options = OPTIONS();
@@ -145,11 +163,10 @@ static void *await_own_signal(void *unused)
 	return NULL;
 }
 
-TEST_F_TIMEOUT(limits, thousands_of_threads_have_one_each_within_1024_descriptors, 300)
+TEST_F(limits, more_threads_than_descriptors_have_one_each)
 {
-	static pthread_t threads[5000];
-	/* A thread is dear under a sanitizer. */
-	const int count = UNDER_TSAN ? 200 : time_is_bounded() ? ARRAY_SIZE(threads) : 1100;
+	const int count = env_number("KTWHEEL_TEST_THREADS", UNDER_TSAN ? 200 : 1100);
+	pthread_t threads[count];
 	pthread_attr_t small_stack;
 	sigset_t set;
 

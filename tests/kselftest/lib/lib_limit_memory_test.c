@@ -11,7 +11,7 @@ static int open_with_signal(struct ktwheel_limit **limit, const struct ktwheel_o
 	return ktwheel_limit_open(limit, options) ?: signal_with(*limit, SIGUSR1, count_signal);
 }
 
-TEST_F_TIMEOUT(limits, a_failed_allocation_is_reported_and_keeps_nothing, 120)
+TEST_F(limits, a_failed_allocation_is_reported_and_keeps_nothing)
 {
 	bool failed = true;
 

@@ -26,7 +26,7 @@ static void *open_wait_and_close(void *options)
 	return NULL;
 }
 
-TEST_F_TIMEOUT(limits, each_expiry_signals_its_own_thread_once, 120)
+TEST_F(limits, each_expiry_signals_its_own_thread_once)
 {
 	pthread_t threads[THREADS];
 
@@ -50,7 +50,7 @@ static void *keep_testing(void *limit)
 }
 
 /* The opener sleeps, so the other thread's tests arm its CPU limit again and again. */
-TEST_F_TIMEOUT(limits, a_set_or_clear_wins_over_arming_for_the_cpu_time_left, 120)
+TEST_F(limits, a_set_or_clear_wins_over_arming_for_the_cpu_time_left)
 {
 	pthread_t tester;
 	uint64_t deadline;
