@@ -8,6 +8,7 @@ $(EXAMPLE_TESTS): $(call objects,tests/demo/child.c) | $(EXAMPLES) $(BUILD)/test
 $(BUILD)/tests/examples/example_sharing_test: $(call objects,tests/demo/load.c)
 
 TEST_PACKAGES += curl pkgconf libuv1-dev libevent-dev liburing-dev libmicrohttpd-dev
+TEST_PACKAGES += liblua5.4-dev libsqlite3-dev
 # Debian has the examples' event loops for glibc only, and sharing needs the module.
 NATIVE_TESTS += $(if $(MUSL),,$(filter-out %_sharing_test,$(EXAMPLE_TESTS)))
 PLAIN_TESTS += $(if $(wildcard README.md),tests/examples/example_readme_test.sh)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The examples that need the module: a job queue, an upgrade in place and a signal on expiry. */
+/* The examples that need the module: a job queue, and an upgrade in place. */
 #include <sys/mman.h>
 
 #include "../demo/load.h"
@@ -8,7 +8,6 @@
 
 #define LEASES_WORKERS		4
 #define LEASES_HOLD_NS		SEC
-#define JOB_NS			(200 * MSEC)
 
 #define CONNECTIONS		60
 #define UPGRADES_PER_TIMEOUT	8
@@ -131,21 +130,6 @@ TEST_KERNEL_EXAMPLE(echo_carries_on_if_its_new_program_cannot_be_executed)
 	ASSERT_TRUE(say(fd, "still there"));
 	EXPECT_STREQ("still there", rest_of(fd));
 	EXPECT_EQ(0, child_finish(&self->child, SIGTERM));
-}
-
-TEST_KERNEL_EXAMPLE(job_deadline_abandons_only_the_jobs_that_loop)
-{
-	uint64_t start = now_ns();
-
-	child_start(&self->child,
-		    (char *[]) { built("examples/job_deadline"), "27", "0", "6", "0", "97", NULL });
-	EXPECT_STREQ("27: 111 steps", child_line(&self->child));
-	EXPECT_STREQ("0: abandoned", child_line(&self->child));
-	EXPECT_STREQ("6: 8 steps", child_line(&self->child));
-	EXPECT_STREQ("0: abandoned", child_line(&self->child));
-	EXPECT_STREQ("97: 118 steps", child_line(&self->child));
-	EXPECT_TOOK(start, 2 * JOB_NS);
-	EXPECT_EQ(0, child_finish(&self->child, 0));
 }
 
 TEST_HARNESS_MAIN

@@ -6,6 +6,8 @@ example-package-libuv := libuv
 example-package-libevent := libevent_core
 example-package-io_uring := liburing
 example-package-http := libmicrohttpd
+example-package-lua_limit := lua5.4
+example-package-sqlite_limit := sqlite3
 example-package = $(example-package-$(basename $(notdir $(1))))
 example-flags = $(if $(call example-package,$@),$(shell pkg-config $(1) $(call example-package,$@)))
 
