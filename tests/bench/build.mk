@@ -40,6 +40,7 @@ bench-smoke:
 	$(call run-bench,--smoke --output $(BUILD)/bench-smoke)
 
 bench-docs:
-	@$(bench_tool) publish --output $(BENCH_RESULTS) docs/performance.md README.md
+	@$(bench_tool) publish --output $(BENCH_RESULTS) docs/performance.md README.md \
+		docs/time-limits.md
 
 .PHONY: bench bench-smoke bench-docs

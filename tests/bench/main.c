@@ -18,7 +18,8 @@
 static const struct peer *const peers[] = {
 	&leases_peer, &shared_heap_peer,
 	&array_peer, &object_peer, &keyed_peer, &user_array_peer, &user_object_peer,
-	&user_keyed_peer, &libev_peer, &wheel_peer, &timerfd_peer, &posix_timer_peer, NULL,
+	&user_keyed_peer, &libev_peer, &wheel_peer, &timerfd_peer, &posix_timer_peer,
+	&limit_peer, &user_limit_peer, &lazy_timer_peer, &ticker_peer, &clock_peer, NULL,
 };
 
 static const struct scenario {
@@ -48,6 +49,12 @@ static const struct scenario {
 	{ "realtime", run_realtime },
 	{ "weighted", run_weighted },
 	{ "bystander", run_bystander },
+	{ "limit-cost", run_limit_cost },
+	{ "limit-threads", run_limit_threads },
+	{ "limit-late", run_limit_late },
+	{ "limit-cpu", run_limit_cpu },
+	{ "fine-read", run_fine_read },
+	{ "fine-keepalive", run_fine_keepalive },
 	{},
 };
 
@@ -87,6 +94,8 @@ int main(int argc, char **argv)
 	counted = !strcmp(argv[1], "counted");
 	peer = find_peer(argv[2]);
 	scenario = find_scenario(argv[3]);
+	if (!strncmp(scenario->name, "limit-", strlen("limit-")) != !!peer->limiter)
+		errx(2, "%s is not a peer of %s", peer->name, scenario->name);
 	timers = strtoul(argv[4], &end, 10);
 	if (*end || !timers || timers > MOST_TIMERS)
 		errx(2, "\"%s\" is not a number from 1 to %d", argv[4], MOST_TIMERS);

@@ -39,11 +39,15 @@ struct peer {
 	void (*update_time)(void);	/* before a turn, if it cannot use cached_now_ns */
 	void (*dispatch_once)(void);	/* one call that runs due timers, and does not wait */
 	void (*attach)(void);		/* takes over the timers, as a restarted server would */
+
+	/* A peer of the workloads on time limits has this, and no functions above. */
+	const struct limiter *limiter;
 };
 
 extern const struct peer array_peer, user_array_peer, leases_peer, shared_heap_peer;
 extern const struct peer object_peer, keyed_peer, user_object_peer, user_keyed_peer;
 extern const struct peer libev_peer, wheel_peer, timerfd_peer, posix_timer_peer;
+extern const struct peer limit_peer, user_limit_peer, lazy_timer_peer, ticker_peer, clock_peer;
 
 /* The monotonic clock at the start of this turn. */
 extern uint64_t cached_now_ns;

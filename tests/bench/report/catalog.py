@@ -19,6 +19,8 @@ class Peer:
     title: str
     most_timers: int = 10**7
     needs_module: bool = False
+    # It puts time limits on requests, and is measured on nothing else.
+    limiter: bool = False
 
 
 PEERS = {peer.name: peer for peer in (
@@ -36,6 +38,11 @@ PEERS = {peer.name: peer for peer in (
     Peer("timerfd", "timerfd", 10**5),
     # Each timer counts against the limit on pending signals.
     Peer("posix-timer", "timer_settime", 10**3),
+    Peer("limit", "ktwheel limits", needs_module=True, limiter=True),
+    Peer("user-limit", "ktwheel limits, user engine", limiter=True),
+    Peer("lazy-timer", "lazy POSIX timer", limiter=True),
+    Peer("ticker", "ticker thread", limiter=True),
+    Peer("clock", "reading the clock", limiter=True),
 )}
 
 
@@ -57,6 +64,7 @@ LESSORS = ("leases", "shared-heap")
 SERVERS = ("array", "object", "libev", "wheel", "keyed", "timerfd")
 NATIVE_SERVERS = ("user-array", "user-object", "libev", "wheel")
 BOTH_ENGINES = ("object", "user-object")
+LIMITERS = tuple(peer.name for peer in PEERS.values() if peer.limiter)
 
 SCENARIOS = {scenario.name: scenario for scenario in (
     Scenario("fill-ordered", SERVERS, NATIVE_SERVERS),
@@ -83,6 +91,13 @@ SCENARIOS = {scenario.name: scenario for scenario in (
     Scenario("weighted", (*BOTH_ENGINES, "timerfd"), sizes=(10**5,), guest_only=True),
     # A second's worth of ticks on each of 32 wheels.
     Scenario("bystander", (*BOTH_ENGINES, "timerfd"), sizes=(320_000,), guest_only=True),
+    # The size is a number of threads, or of samples.
+    Scenario("limit-cost", LIMITERS, sizes=(1,)),
+    Scenario("limit-threads", LIMITERS, sizes=(64,), guest_only=True),
+    Scenario("limit-late", LIMITERS, sizes=(1000,)),
+    Scenario("limit-cpu", ("limit", "user-limit", "lazy-timer"), sizes=(100,)),
+    Scenario("fine-read", ("array", "timerfd"), sizes=(1000,)),
+    Scenario("fine-keepalive", ("array",)),
 )}
 
 
@@ -118,7 +133,25 @@ COSTS = {
     "deadline": Metric("deadline", "arm + disarm"),
 }
 
+LIMIT_COSTS = {
+    "limit-50us": Metric("limit-cost", "50 µs"),
+    "limit-200us": Metric("limit-cost", "200 µs"),
+    "limit-20ms": Metric("limit-cost", "20 ms"),
+    "limit-set-clear": Metric("limit-cost", "set + clear alone"),
+    "limit-threads": Metric("limit-threads", "64 threads"),
+}
+
+LIMIT_LATENESS = {
+    "limit-late-median": Metric("limit-late", "median", "µs"),
+    "limit-late-99": Metric("limit-late", "99th percentile", "µs"),
+    "limit-cpu": Metric("limit-cpu", "CPU time, worst", "µs"),
+}
+
 METRICS = {
+    **LIMIT_COSTS,
+    **LIMIT_LATENESS,
+    "fine-read": Metric("fine-read", "a read's lateness", "µs"),
+    "fine-interrupts": Metric("fine-keepalive", "interrupts", "per second"),
     **COSTS,
     **{f"{name}-calls": Metric(metric.scenario, metric.title, "calls per 1,000 changes")
        for name, metric in COSTS.items()},
@@ -153,6 +186,7 @@ WORKLOADS = {
     "keepalive": ("keepalive-ordered", "keepalive-random"),
     "expiry": ("fill-ordered", "fill-random"),
     "memory": ("fill-ordered",),
+    "limits": tuple(name for name in SCENARIOS if name.startswith(("limit-", "fine-"))),
     **{name: (name,) for name in SCENARIOS if not name.startswith("fill-")},
 }
 

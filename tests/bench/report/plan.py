@@ -6,7 +6,7 @@ import resource
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from .catalog import COUNTED, NATIVE, PEERS, SCENARIOS, USUAL_TIMERS, WORKLOADS, Scenario
+from .catalog import COUNTED, LIMITERS, NATIVE, PEERS, SCENARIOS, USUAL_TIMERS, WORKLOADS, Scenario
 
 SMOKE_TIMERS = 32
 SPARE_DESCRIPTORS = 2048
@@ -40,6 +40,8 @@ def obstacle(job: Job) -> str:
     """Why a measurement cannot be made here, if it cannot."""
     most = PEERS[job.peer].most_timers
     descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    if PEERS[job.peer].limiter != job.scenario.startswith("limit-"):
+        return f"{job.peer} is not a peer of {job.scenario}"
     if job.timers > most:
         return f"{job.peer} stops at {most:,} timers"
     if not is_peer_of_its_scenario(job):
@@ -86,9 +88,12 @@ def smoke_jobs(modes: Sequence[str]) -> list[Job]:
     if COUNTED in modes:
         for scenario in SCENARIOS.values():
             # Between them, these three add, free, set and refresh.
-            peers = PEERS if scenario.name in ("churn", "retransmit", "keepalive-random") \
-                else scenario.counted_peers[:1]
-            jobs += usual_jobs(COUNTED, scenario, list(peers), [SMOKE_TIMERS])
+            if scenario.name in ("churn", "retransmit", "keepalive-random"):
+                peers = [name for name in PEERS if name not in LIMITERS]
+            else:
+                peers = list(LIMITERS if scenario.name == "limit-late"
+                             else scenario.counted_peers[:1])
+            jobs += usual_jobs(COUNTED, scenario, peers, [SMOKE_TIMERS])
     if NATIVE in modes:
         jobs.append(Job(NATIVE, "user-object", "fill-ordered", SMOKE_TIMERS))
     return list(filter(is_peer_of_its_scenario, jobs))

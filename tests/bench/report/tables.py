@@ -4,7 +4,8 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from .catalog import COUNTED, METRICS, NATIVE, PEERS, SERVER_METRICS, SPREAD, USUAL_TIMERS, unit_of
+from .catalog import (COUNTED, LIMIT_COSTS, LIMIT_LATENESS, METRICS, NATIVE, PEERS, SERVER_METRICS,
+                      SPREAD, USUAL_TIMERS, unit_of)
 from .results import Key, Results, figure
 from .targets import OTHER_TARGETS, SERVER_TARGETS, Target
 
@@ -18,6 +19,8 @@ class Table:
     title: str
     metrics: tuple[str, ...]
     mode: str = COUNTED
+    # Whether a figure's size is a number of timers, and so worth showing.
+    shows_sizes: bool = True
 
 
 TABLES = {
@@ -34,6 +37,9 @@ TABLES = {
     "crowd": Table("Emulated milliseconds", ("late-cascade", "late-pushback", "longest-dispatch")),
     "busy": Table("Emulated milliseconds late, or times slower, at a number of timers",
                   ("late-realtime", "late-weighted", "slowdown")),
+    "limit-cost": Table("Instructions that a limit adds to a request", (*LIMIT_COSTS,),
+                        shows_sizes=False),
+    "limit-late": Table("Emulated microseconds late", (*LIMIT_LATENESS,), shows_sizes=False),
 }
 
 
@@ -60,7 +66,7 @@ def figures_table(results: Results, table: Table, peers: Collection[str] = PEERS
     if not keys:
         return ""
     metrics = [metric for metric in table.metrics if any(key.metric == metric for key in keys)]
-    sizes = {key.timers for key in keys}
+    sizes = {key.timers for key in keys if table.shows_sizes}
 
     def cell(peer: str, metric: str) -> str:
         found = sorted(key for key in keys if (key.peer, key.metric) == (peer, metric))

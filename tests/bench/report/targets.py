@@ -4,7 +4,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from .catalog import COUNTED, MILLION, NATIVE, SCALE_METRICS, USUAL_TIMERS
+from .catalog import COUNTED, LIMIT_COSTS, MILLION, NATIVE, SCALE_METRICS, USUAL_TIMERS
 from .results import Key, Results
 
 
@@ -17,17 +17,21 @@ class Target:
     rival: Key | None = None
     # Whether the limit itself is a miss.
     strict: bool = True
+    # Whether the rival's figure is subtracted, rather than divided by.
+    difference: bool = False
 
     def value(self, results: Results) -> float | None:
         if self.ours not in results or (self.rival and self.rival not in results):
             return None
+        if self.rival and self.difference:
+            return results[self.ours] - results[self.rival]
         return results[self.ours] / (results[self.rival] if self.rival else 1)
 
     def is_met_by(self, value: float) -> bool:
         return value < self.limit if self.strict else value <= self.limit
 
     def goal(self) -> str:
-        return f"{'<' if self.strict else '≤'} {self.limit:.3g}"
+        return f"{'<' if self.strict else '≤'} {float(f'{self.limit:.3g}'):,g}"
 
 
 def counted(peer: str, metric: str, timers: int = USUAL_TIMERS[COUNTED]) -> Key:
@@ -96,8 +100,20 @@ OTHER_TARGETS = {
     "a real-time owner's probe": Target(counted("object", "late-realtime", 5000), 3),
     "a polling owner's probe": Target(counted("object", "late-weighted"), 6),
     "a bystander beside 32 busy wheels": Target(counted("object", "slowdown", 320_000), 1.15),
-    "array set + clear ÷ two timer_settime":
-        cheaper(counted("array", "deadline", 1), "posix-timer", 20),
+    "a limit's flag, median lateness": Target(counted("limit", "limit-late-median", 1000), 4),
+    "a limit's flag, 99th percentile": Target(counted("limit", "limit-late-99", 1000), 40),
+    **{f"a request under a {LIMIT_COSTS[name].title} limit ÷ lazy POSIX timer":
+       Target(counted("limit", name, 1), 0.6, counted("lazy-timer", name, 1), strict=False)
+       for name in ("limit-50us", "limit-200us")},
+    "a limit's set + clear": Target(counted("limit", "limit-set-clear", 1), 35, strict=False),
+    "64 threads' limits ÷ lazy POSIX timer":
+        Target(counted("limit", "limit-threads", 64), 1, counted("lazy-timer", "limit-threads", 64),
+               strict=False),
+    "a CPU limit's overshoot": Target(counted("limit", "limit-cpu", 100), 50),
+    "a read at a 1 µs tick − timerfd's":
+        Target(counted("array", "fine-read", 1000), 3.5, counted("timerfd", "fine-read", 1000),
+               strict=False, difference=True),
+    "interrupts, kept alive at a 1 µs tick": Target(counted("array", "fine-interrupts"), 1000),
     "`restart`, per timer: an array ÷ libev":
         Target(counted("array", "restart", MILLION), 1 / 10, counted("libev", "restart", MILLION)),
 }

@@ -42,6 +42,16 @@ void run_polled_pushback(uint32_t timers);
 void run_realtime(uint32_t timers);
 void run_weighted(uint32_t timers);
 
+/* limits.c */
+void run_limit_cost(uint32_t timers);
+void run_limit_threads(uint32_t threads);
+void run_limit_late(uint32_t samples);
+void run_limit_cpu(uint32_t samples);
+
+/* fine.c */
+void run_fine_read(uint32_t samples);
+void run_fine_keepalive(uint32_t timers);
+
 void run_idle(uint32_t timers);
 void run_pacing(uint32_t count);
 void run_threads(uint32_t timers);
