@@ -25,12 +25,13 @@ static const uint64_t setup_flags[WHEELS] = {
 static const uint64_t ticks[WHEELS] = { MSEC, 100 * USEC, 5 * MSEC, USEC, MSEC, MSEC };
 static int wheels[WHEELS];
 static pid_t *tids;	/* the actors', in shared memory */
+static sigset_t queued;
 static char *edge;
 
 struct actor {
 	pthread_t thread;
 	pid_t *tid;
-	unsigned short random[3];
+	uint64_t random;
 	uint64_t operations;
 	uint64_t surprises;
 	struct mapped_wheel views[WHEELS];
@@ -52,20 +53,25 @@ static bool is_cookie_of(uint32_t index, uint64_t cookie)
 	return !cookie || cookie == cookie_of(index);
 }
 
-static uint32_t below(struct actor *actor, uint32_t limit)
-{
-	return nrand48(actor->random) % limit;
-}
-
+/* SplitMix64, since the C library's generators would cost more than the calls under test. */
 static uint64_t any(struct actor *actor)
 {
-	return (uint64_t)jrand48(actor->random) << 32 | (uint32_t)jrand48(actor->random);
+	uint64_t bits = actor->random += 0x9e3779b97f4a7c15ULL;
+
+	bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9ULL;
+	bits = (bits ^ bits >> 27) * 0x94d049bb133111ebULL;
+	return bits ^ bits >> 31;
+}
+
+static uint32_t below(struct actor *actor, uint32_t limit)
+{
+	return (any(actor) >> 32) * limit >> 32;
 }
 
 static uint32_t pick_index(struct actor *actor)
 {
 	/* Mostly a few, so that the actors collide. */
-	return below(actor, 4) ? below(actor, 24) : below(actor, CAPACITY + 50);
+	return below(actor, 8) ? below(actor, 24) : below(actor, CAPACITY + 50);
 }
 
 static uint64_t pick_duration(struct actor *actor)
@@ -220,7 +226,7 @@ static bool kick(struct actor *actor, int wheel)
 	return ktw_kick(wheels[wheel]) == (setup_flags[wheel] ? 0 : -EINVAL);
 }
 
-/* The actors ignore the first, handle the second, and block the third until its queue is full. */
+/* The actors ignore the first and handle the second. They block the third, which is queued. */
 static int pick_signal(struct actor *actor)
 {
 	return below(actor, 8) ? SIGURG : below(actor, 2) ? SIGUSR1 : SIGRTMIN;
@@ -250,6 +256,19 @@ static bool set_or_drop_a_target(struct actor *actor, int wheel)
 		return err == -ERANGE || (err == -ESRCH && target.pid);
 	/* Another actor may have finished, or be a thread that names no process. */
 	return !err || (err == -ESRCH && target.pid);
+}
+
+/* The queue is short, so it is often full, and the module must try those signals again. */
+static bool take_queued_signals(struct actor *actor, int wheel)
+{
+	const struct timespec no_wait = {};
+	siginfo_t info;
+
+	while (sigtimedwait(&queued, &info, &no_wait) > 0) {
+		if (info.si_code == SI_TIMER && (uint32_t)info.si_value.sival_int >= WORDS)
+			return false;
+	}
+	return errno == EAGAIN || errno == EINTR;
 }
 
 static void *aim_at_this_thread(void *fd)
@@ -377,7 +396,7 @@ static bool write_to_mapping(struct actor *actor, int wheel)
 
 	if (!view->map && !remap(actor, mappable(wheel)))
 		return false;
-	for (int i = below(actor, 8); i >= 0; i--) {
+	for (int i = below(actor, 8) ? 0 : below(actor, 8); i >= 0; i--) {
 		if (!below(actor, 4))
 			garble_bound_post_or_header(actor, view, pick_index(actor));
 		else
@@ -409,7 +428,7 @@ static const struct action {
 	bool (*run)(struct actor *actor, int wheel);
 	uint32_t in_10000;
 } actions[] = {
-	{ "write", write_to_mapping, 3300 },
+	{ "write", write_to_mapping, 3200 },
 	{ "request", make_request, 2600 },
 	{ "read", read_some, 1000 },
 	{ "claim", claim_some, 600 },
@@ -420,6 +439,7 @@ static const struct action {
 	{ "poll", poll_briefly, 300 },
 	{ "noise", send_noise, 250 },
 	{ "reserve or trim", reserve_or_trim, 100 },
+	{ "take signals", take_queued_signals, 100 },
 	/* Each of these costs as much as a hundred requests. */
 	{ "empty and trim", empty_and_trim_a_chunk, 25 },
 	{ "remap", remap, 15 },
@@ -469,12 +489,11 @@ static int run_actors(uint32_t seed, int process, uint64_t operations)
 {
 	struct actor actors[THREADS];
 	int surprises = 0;
-	sigset_t queued;
 
 	sigemptyset(&queued);
 	sigaddset(&queued, SIGRTMIN);
 	sigprocmask(SIG_BLOCK, &queued, NULL);
-	setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){ 100, 100 });
+	setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){ 4, 4 });
 	signal(SIGUSR1, do_nothing);
 	sigaction(SIGBUS,
 		  &(struct sigaction){ .sa_handler = abandon_action, .sa_flags = SA_NODEFER },
@@ -482,7 +501,7 @@ static int run_actors(uint32_t seed, int process, uint64_t operations)
 	for (int i = 0; i < THREADS; i++) {
 		actors[i] = (struct actor){
 			.tid = &tids[process * THREADS + i],
-			.random = { process * THREADS + i, seed, seed >> 16 },
+			.random = (uint64_t)seed << 32 | (process * THREADS + i),
 			.operations = operations / THREADS,
 		};
 		if (pthread_create(&actors[i].thread, NULL, act, &actors[i]))
@@ -551,10 +570,10 @@ TEST_F_TIMEOUT(wheel, keeps_good_order_beside_random_calls, 24 * 3600)
 		START_CHILD(run_actors(seed, i, operations / PROCESSES));
 
 	for (; running; delivered += 100) {
-		uint64_t first = from_now(50 * MSEC);
+		uint64_t first = from_now(200 * MSEC);
 
-		ASSERT_EQ(0, add_series(self->fd, 100, first, 40 * USEC));
-		expect_series(_metadata, self->fd, 100, first, 40 * USEC);
+		ASSERT_EQ(0, add_series(self->fd, 100, first, 20 * USEC));
+		expect_series(_metadata, self->fd, 100, first, 20 * USEC);
 		if (waitpid(-1, &status, WNOHANG) > 0) {
 			EXPECT_EQ(0, status);
 			running--;

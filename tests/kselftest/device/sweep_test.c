@@ -96,33 +96,80 @@ TEST_F(wheel, exec_and_the_unmapping_of_one_segment_sweep_too)
 	expect_to_fire(_metadata, &self->wheel, LAST, PAST);
 }
 
-static int unmap_at(const struct mapped_wheel *wheel, uint64_t time, uint64_t *took)
+/* Reserves every index, and cuts a set short in each line but the first. */
+static int fill_with_killed_sets(const struct mapped_wheel *wheel, uint64_t deadline)
 {
-	sleep_until(time);
-	munmap(wheel->map, wheel->size);
-	*took = now_ns() - time;
-	return 0;
+	int err = ktw_reserve(wheel->fd, .count = CAPACITY);
+
+	for (uint32_t index = KTW_LINE_TIMERS; index < CAPACITY && !err; index += KTW_LINE_TIMERS)
+		set_up_to(wheel, index, deadline, ARMED);
+	return err;
+}
+
+static int close_a_mapping(int fd)
+{
+	struct mapped_wheel another = { .fd = fd };
+
+	return map_wheel(&another) ?: munmap(another.map, another.size);
 }
 
 TEST_F(wheel, sweep_of_a_large_array_delays_no_timer)
 {
-	uint64_t start = after_preparing(), *took = shared_page(), late;
-	pid_t holder;
+	uint64_t far = after_preparing() + HOUR, start, late = 0;
+
+	REQUIRE_COUNTED_TIME();
+	ASSERT_EQ(0, fill_with_killed_sets(&self->wheel, far));
+	start = now_ns();
+	ASSERT_EQ(0, close_a_mapping(self->fd));
+	ASSERT_NE(far, word_load(bound_of(&self->wheel, LAST)));
+	while (word_load(bound_of(&self->wheel, LAST)) != far && now_ns() < start + SEC) {
+		uint64_t worst = probe(self->fd, 0, from_now(3 * MSEC));
+
+		late = MAX(late, worst);
+	}
+	TH_LOG("a sweep of %u timers takes %" PRIu64 " us; a timer is %" PRIu64 " us late",
+	       CAPACITY, (now_ns() - start) / 1000, late / 1000);
+	EXPECT_GE(MSEC + WAKE_UP, late);
+	EXPECT_EQ(far, word_load(bound_of(&self->wheel, LAST)));
+}
+
+TEST_F(wheel, set_that_is_cut_short_behind_a_sweep_gets_another)
+{
+	uint64_t far = after_preparing() + HOUR;
+
+	ASSERT_EQ(0, fill_with_killed_sets(&self->wheel, far));
+	ASSERT_EQ(0, close_a_mapping(self->fd));
+	ASSERT_TRUE(EVENTUALLY(word_load(bound_of(&self->wheel, KTW_LINE_TIMERS)) == far));
+	set_up_to(&self->wheel, 0, PAST, ARMED);
+	ASSERT_EQ(0, close_a_mapping(self->fd));
+	EXPECT_TRUE(EVENTUALLY(state_of(&self->wheel, 0) == KTW_STATE_HELD));
+	EXPECT_TRUE(EVENTUALLY(word_load(bound_of(&self->wheel, LAST)) == far));
+}
+
+#define MAPPINGS	50
+
+static int exit_with_many_mappings(int fd, uint64_t *exited)
+{
+	struct mapped_wheel another = { .fd = fd };
+	int err = 0;
+
+	for (int i = 0; i < MAPPINGS && !err; i++)
+		err = map_wheel(&another);
+	*exited = now_ns();
+	return -err;
+}
+
+/* An exit cannot be interrupted, so its cost must not grow with the size of the array. */
+TEST_F(wheel, process_with_many_mappings_of_a_large_array_exits_quickly)
+{
+	uint64_t *exited = shared_page(), took;
 
 	REQUIRE_COUNTED_TIME();
 	ASSERT_EQ(0, ktw_reserve(self->fd, .count = CAPACITY));
-	for (uint32_t index = KTW_LINE_TIMERS; index < CAPACITY; index += KTW_LINE_TIMERS)
-		set_up_to(&self->wheel, index, start + HOUR, ARMED);
-	holder = START_CHILD(unmap_at(&self->wheel, start + 2 * MSEC, took));
-	ASSERT_EQ(0, become_real_time(1));
-	sleep_until(start);
-	late = probe(self->fd, 0, start + 30 * MSEC);
-	ASSERT_EQ(0, child_result(holder));
-
-	TH_LOG("a sweep of %u timers takes %" PRIu64 " us; a timer is %" PRIu64 " us late",
-	       CAPACITY, *took / 1000, late / 1000);
-	EXPECT_GE(MSEC + WAKE_UP, late);
-	EXPECT_EQ(start + HOUR, word_load(bound_of(&self->wheel, LAST)));
+	ASSERT_EQ(0, IN_CHILD(exit_with_many_mappings(self->fd, exited)));
+	took = now_ns() - *exited;
+	TH_LOG("the exit takes %" PRIu64 " us for each mapping", took / 1000 / MAPPINGS);
+	EXPECT_GT(MAPPINGS * MSEC, took);
 }
 
 TEST_HARNESS_MAIN

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Signals and claims on two CPUs: against an exec, against a drop, and against each other. */
+/* Signals and claims on two CPUs: against an exec, an exit, a drop and each other. */
+#include <pthread.h>
+
 #include "delivery.h"
 #include "race.h"
 #include "signals.h"
@@ -56,6 +58,36 @@ TEST_F_TIMEOUT(wheel, no_signal_crosses_an_exec, LONG_TEST_S)
 	EXPECT_TRUE(sees_two_more(expiries));
 	for (uint32_t round = race_rounds(24); round; round--)
 		EXPECT_EQ(0, IN_CHILD(exec_as_a_target(self->fd, round % 2 * KTW_TARGET_THREAD)));
+	kill(sender, SIGKILL);
+	EXPECT_EQ(-SIGKILL, child_result(sender));
+}
+
+static void *return_at_once(void *unused)
+{
+	return NULL;
+}
+
+static int die_as_a_target(int fd, bool threaded)
+{
+	pthread_t thread;
+
+	if (threaded && pthread_create(&thread, NULL, return_at_once, NULL))
+		return 1;
+	return -ktw_target(fd, .count = 1, .signo = SIGKILL) ?: pause();
+}
+
+/* The other CPU goes on sending while the target exits and is reaped. */
+TEST_F_TIMEOUT(wheel, target_may_die_as_it_is_signalled, LONG_TEST_S)
+{
+	uint32_t *expiries = shared_page();
+	pid_t sender;
+
+	REQUIRE_SECOND_CPU();
+	sender = start_expiring(self->fd, expiries);
+	EXPECT_TRUE(sees_two_more(expiries));
+	for (uint32_t round = race_rounds(60); round; round--)
+		EXPECT_EQ(-SIGKILL, IN_CHILD(die_as_a_target(self->fd, round % 2)));
+	EXPECT_TRUE(sees_two_more(expiries));
 	kill(sender, SIGKILL);
 	EXPECT_EQ(-SIGKILL, child_result(sender));
 }

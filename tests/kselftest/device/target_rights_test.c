@@ -89,6 +89,35 @@ TEST_F(targets, pid_is_looked_up_in_the_callers_namespace)
 	EXPECT_EQ(ESRCH, IN_CHILD(aim_from_a_pid_namespace(self->fd, getppid())));
 }
 
+/* Starts as USER, like a setuid program, and is OTHER_USER alone when it stops again. */
+static int change_user_between_stops(int fd, bool chooses_itself)
+{
+	if (setresuid(USER, USER, OTHER_USER) || (chooses_itself && aim_at(fd, 0, SIGUSR1)))
+		return 1;
+	raise(SIGSTOP);
+	return become_user(OTHER_USER) ?: stop_and_take();
+}
+
+TEST_F(targets, signals_stop_once_the_chooser_could_no_longer_send_them)
+{
+	enum { SAME_USER, ROOT, ITSELF, CHOOSERS };
+
+	for (int chooser = SAME_USER; chooser < CHOOSERS; chooser++) {
+		pid_t target = START_CHILD(change_user_between_stops(self->fd, chooser == ITSELF));
+
+		ASSERT_TRUE(has_stopped(target));
+		if (chooser != ITSELF) {
+			EXPECT_EQ(0, IN_CHILD(become_user(chooser == ROOT ? 0 : USER) ?:
+					      -aim_at(self->fd, target, SIGUSR1)));
+		}
+		kill(target, SIGCONT);
+		ASSERT_TRUE(has_stopped(target));
+		EXPECT_EQ(0, expire(self->fd));
+		EXPECT_EQ(chooser == SAME_USER ? 0 : SIGUSR1, resume(target))
+			TH_LOG("chooser %d", chooser);
+	}
+}
+
 TEST_F(targets, only_the_target_or_its_chooser_drops_it)
 {
 	pid_t target;

@@ -178,6 +178,21 @@ TEST_F(wheel, signal_that_finds_the_queue_full_is_sent_once_there_is_room)
 	EXPECT_EQ(-EAGAIN, take_signal(NULL, 5));
 }
 
+TEST_F(wheel, queued_signals_do_not_pile_up)
+{
+	siginfo_t info;
+
+	ASSERT_EQ(0, block_signals() ?: ktw_target(self->fd, .count = TIMERS, .signo = SIGRTMIN));
+	for (uint32_t index = 0; index < 100; index++)
+		ASSERT_EQ(0, ktw_add_at(self->fd, index, PAST));
+
+	/* One signal for the first expiry, and once that is taken, one for all the others. */
+	ASSERT_EQ(SIGRTMIN, take_signal(NULL, 0));
+	ASSERT_EQ(SIGRTMIN, take_signal(&info, PATIENCE_MS));
+	EXPECT_EQ(99, info.si_value.sival_int);
+	EXPECT_EQ(-EAGAIN, take_signal(NULL, 5));
+}
+
 struct taker {
 	pthread_t thread;
 	pid_t tid;
@@ -246,6 +261,21 @@ TEST(signal_is_put_off_for_a_millisecond_after_a_read_that_left_more)
 	ASSERT_EQ(0, ktw_add_at(fd, 9, PAST));
 	EXPECT_EQ(-EAGAIN, take_signal(NULL, 0));
 	EXPECT_EQ(SIGUSR1, take_signal(NULL, 2));
+}
+
+TEST(read_that_leaves_nothing_ends_the_putting_off)
+{
+	struct ktw_expiry record;
+	int fd;
+
+	REQUIRE_DEVICE();
+	fd = ktw_open();
+	ASSERT_EQ(0, block_signals() ?: add_series(fd, 2, PAST, 0));
+	ASSERT_EQ(0, ktw_target(fd, .count = TIMERS, .signo = SIGUSR1));
+	ASSERT_EQ(SIGUSR1, take_signal(NULL, 0));
+	ASSERT_EQ(1, ktw_read(fd, &record, 1));
+	ASSERT_EQ(1, ktw_read(fd, &record, 1));
+	EXPECT_EQ(SIGUSR1, signal_of(fd, 9));
 }
 
 TEST_HARNESS_MAIN
