@@ -114,9 +114,6 @@ TEST_F(budget, idle_cpu_is_free)
 	EXPECT_GT(25 * MSEC, took);
 }
 
-#define REQUIRE_SIGHT_OF_THE_INTERRUPTED_TASK() \
-	SKIP_UNLESS(!on_preempt_rt(), "on PREEMPT_RT only an idle CPU is free")
-
 TEST_F(budget, own_task_is_free_but_keeps_half_of_its_cpu)
 {
 	uint64_t took, interrupts;

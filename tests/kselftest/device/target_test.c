@@ -258,7 +258,7 @@ TEST(signal_is_put_off_for_a_millisecond_after_a_read_that_left_more)
 	EXPECT_EQ(SIGUSR1, signal_of(fd, 9));
 
 	ASSERT_EQ(1, ktw_read(fd, &record, 1));
-	ASSERT_EQ(0, ktw_add_at(fd, 9, PAST));
+	ASSERT_EQ(0, ktw_add_at(fd, 10, PAST));
 	EXPECT_EQ(-EAGAIN, take_signal(NULL, 0));
 	EXPECT_EQ(SIGUSR1, take_signal(NULL, 2));
 }

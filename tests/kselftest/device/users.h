@@ -46,4 +46,7 @@ static inline bool on_preempt_rt(void)
 	return read_number("/sys/kernel/realtime") == 1;
 }
 
+#define REQUIRE_SIGHT_OF_THE_INTERRUPTED_TASK() \
+	SKIP_UNLESS(!on_preempt_rt(), "on PREEMPT_RT only an idle CPU is free")
+
 #endif /* KTWHEEL_TEST_USERS_H */

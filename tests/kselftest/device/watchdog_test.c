@@ -154,6 +154,7 @@ TEST(spinner_is_signalled_soon_after_a_million_postponed_timers)
 
 	REQUIRE_DEVICE();
 	REQUIRE_COUNTED_TIME();
+	REQUIRE_SIGHT_OF_THE_INTERRUPTED_TASK();
 	array = open_watchdog(count + 1, 0);
 	ASSERT_NE(NULL, array);
 	tick = after_preparing();
