@@ -199,7 +199,8 @@ TEST_F(limits, each_of_roots_containers_has_its_own_account)
 	EXPECT_EQ(100000, fdinfo(first, "account"));
 	EXPECT_EQ(200000, fdinfo(second, "account"));
 	EXPECT_EQ(0, fdinfo(root, "account"));
-	EXPECT_EQ(0, fdinfo(OPEN_IN(0, "0 0 65536", .user = 5), "account"));
+	/* A namespace that keeps the ids as they are is no container. */
+	EXPECT_EQ(5, fdinfo(OPEN_IN(0, "0 0 65536", .user = 5), "account"));
 }
 
 TEST_F(limits, container_gains_no_account_by_its_other_ids_or_by_nesting)
