@@ -188,7 +188,8 @@ test_static_libraries_keep_to_their_prefixes() {
 test_every_function_has_a_page_with_errors_and_thread_rules() {
 	local name
 
-	for name in $(exported "$prefix"/lib/*.so); do
+	# Programs do not call the slow paths of the inline functions.
+	for name in $(exported "$prefix"/lib/*.so | grep -vxE 'ktwheel_limit_(post|confirm)'); do
 		echo "$name"
 		output=$(<"$prefix/share/man/man3/$name.3")
 		expect_output "^\.BI? .*\b$name\(" '^\.SH ERRORS' '^\.SH "?THREAD'
