@@ -58,11 +58,14 @@ static inline u64 ktw_interval_in(u64 timeout)
 	return timeout & ~KTW_PERIODIC;
 }
 
-/* Gives a rounded deadline. False if it might overflow: the caller then takes the locked path. */
+/*
+ * Gives a rounded deadline. False if it might overflow, and for a @timeout of zero, which must
+ * expire at once: the caller then takes the locked path.
+ */
 static inline bool ktw_plain_sum(u64 now, u64 timeout, u64 *deadline)
 {
 	*deadline = ktw_word_round(now + timeout);
-	return likely((now | timeout) < KTW_PLAIN_TIME_LIMIT);
+	return likely((now | (timeout - 1)) < KTW_PLAIN_TIME_LIMIT);
 }
 
 static inline void ktw_note_started(struct ktwheel_timer *timer, const struct ktw_start *start)

@@ -144,7 +144,7 @@ int ktwheel_timer_start_from(struct ktwheel_timer *timer, uint64_t timeout_ns, u
 {
 	u64 deadline;
 
-	if (likely(ktw_plain_sum(now_ns, timeout_ns, &deadline) && timeout_ns))
+	if (ktw_plain_sum(now_ns, timeout_ns, &deadline))
 		return start_one_shot(timer, timeout_ns, deadline);
 	return start_any(timer, timeout_ns, now_ns, 0, 0);
 }
