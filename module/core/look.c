@@ -5,6 +5,8 @@
  */
 #include "private.h"
 
+#define STATE_BITS	2
+
 /* The state of one pass that expires timers: its limits, and the timers queued so far. */
 struct harvest {
 	u64 due_before;		/* deadlines before this expire; rounded, so words compare too */
@@ -14,27 +16,36 @@ struct harvest {
 };
 
 /*
+ * Rotates the state to the top, so that armed words sort by deadline and before all others.
+ * Comparing keys needs no branch on the state, which would often be mispredicted.
+ */
+static inline u64 sort_key(u64 word)
+{
+	word -= KTW_STATE_ARMED;
+	return word >> STATE_BITS | word << (64 - STATE_BITS);
+}
+
+/*
  * Returns a mask of the line's armed words whose deadlines are before the rounded
  * @due_before. @earliest gets the earliest deadline of the other armed words, or KTW_NEVER.
  */
-static __always_inline unsigned int find_due(struct ktw_ref line, u64 due_before, u64 *earliest)
+static __always_inline unsigned int find_due(const u64 *words, u64 due_before, u64 *earliest)
 {
-	const u64 *words = ktw_ref_word(line);
+	u64 least = KTW_NEVER >> STATE_BITS;
 	unsigned int i, due = 0;
-	u64 least = KTW_NEVER;
 
 #pragma GCC unroll 8
 	for (i = 0; i < KTW_LINE_TIMERS; i++) {
-		u64 word = ktw_word_load(&words[i]);
+		u64 key = sort_key(ktw_word_load(&words[i]));
 
-		if (word >= least || ktw_word_state(word) != KTW_STATE_ARMED)
+		if (likely(key >= least))
 			continue;
-		if (word < due_before)
+		if (key < due_before >> STATE_BITS)
 			due |= 1U << i;
 		else
-			least = word;
+			least = key;
 	}
-	*earliest = ktw_word_deadline(least);
+	*earliest = least << STATE_BITS;
 	return due;
 }
 
@@ -43,7 +54,7 @@ static __always_inline u64 earliest_deadline(struct ktw_ref line)
 {
 	u64 earliest;
 
-	find_due(line, 0, &earliest);
+	find_due(ktw_ref_word(line), 0, &earliest);
 	return earliest;
 }
 
@@ -61,59 +72,101 @@ static __always_inline void end_harvest(struct ktw_core *wheel, const struct har
 {
 	struct ktw_counters *counters = &wheel->counters;
 
-	ktw_append_end(wheel, KTW_QUEUE_GATE, harvest->appender);
+	/* A wheel that queues nothing has appended too, which saves the loop a test. */
+	if (likely(wheel->queues))
+		ktw_append_end(wheel, KTW_QUEUE_GATE, harvest->appender);
+	else
+		ktw_queue_join(wheel, KTW_QUEUE_HEAD, KTW_QUEUE_GATE);
+	counters->fired += harvest->appender.count;
 	counters->worst_late_ns = ktw_later(counters->worst_late_ns, wheel->now - harvest->oldest);
 }
 
-/* Returns false if a process has changed the word since it was found to be due. */
-static __always_inline bool expire(struct ktw_core *wheel, struct harvest *harvest,
-				   struct ktw_ref timer)
+/* Makes the due @word held, and gives its deadline. False if a process has changed it since. */
+static __always_inline bool hold(u64 *shared, u64 due_before, u64 *deadline)
 {
-	u64 word = ktw_word_load(ktw_ref_word(timer)), deadline = ktw_word_deadline(word);
+	u64 word = ktw_word_load(shared);
 
-	if (unlikely(ktw_word_state(word) != KTW_STATE_ARMED || word >= harvest->due_before ||
-		     !ktw_word_cas(ktw_ref_word(timer), word, deadline | KTW_STATE_HELD)))
-		return false;
+	*deadline = word - KTW_STATE_ARMED;
+	return likely(ktw_word_state(word) == KTW_STATE_ARMED && word < due_before &&
+		      ktw_word_cas(shared, word, *deadline + KTW_STATE_HELD));
+}
 
+static noinline void expire_set_late(struct ktw_core *wheel, struct ktw_ref timer, u64 deadline)
+{
 	ktw_report_expiry(wheel, timer.index, deadline);
-	if (unlikely(deadline < harvest->gated_before)) {
-		ktw_enqueue_gated(wheel, timer);
-		return true;
-	}
-	harvest->oldest = ktw_earlier(harvest->oldest, deadline);
-	if (likely(wheel->queues))
-		ktw_append(&harvest->appender, timer);
-	return true;
+	ktw_enqueue_gated(wheel, timer);
+}
+
+/* Tells the host of the line's @expired timers, outside the loop that most wheels run. */
+static noinline void call_hook(struct ktw_core *wheel, u32 first_index, u64 expired)
+{
+	while (expired)
+		wheel->on_expiry(wheel, first_index + ktw_pop_bit(&expired));
 }
 
 /* Expires the line's due timers, for one of @units each. Returns when to look again. */
 static __always_inline u64 look(struct ktw_core *wheel, struct harvest *harvest,
 				struct ktw_ref line, int *units)
 {
-	u64 earliest, due = find_due(line, harvest->due_before, &earliest);
+	u64 *words = ktw_ref_word(line), earliest, deadline, expired;
+	u64 due = find_due(words, harvest->due_before, &earliest);
+	struct ktw_link *links;
 
+	if (!due)
+		return earliest;
+	links = ktw_ref_link(line);
 	/* Only a write against the rules can arm the word of an unread timer. */
-	for (due &= ~(u64)ktw_ref_line(line)->unread; due; --*units) {
-		/* Retry in the next tick: at once, the process could win for ever. */
-		if (!expire(wheel, harvest, ktw_ref_plus(line, ktw_pop_bit(&due))))
+	due &= ~(u64)ktw_ref_line(line)->unread;
+	for (expired = due; due; --*units) {
+		unsigned int i = ktw_pop_bit(&due);
+
+		if (!hold(&words[i], harvest->due_before, &deadline)) {
+			/* Retry in the next tick: at once, the process could win for ever. */
 			earliest = ktw_earlier(earliest, wheel->now + 1);
+			expired &= ~(1U << i);
+		} else if (unlikely(deadline < harvest->gated_before)) {
+			expire_set_late(wheel, ktw_ref_plus(line, i), deadline);
+			expired &= ~(1U << i);
+		} else {
+			trace_ktwheel_expire(wheel->id, line.index + i, deadline);
+			harvest->oldest = ktw_earlier(harvest->oldest, deadline);
+			ktw_append_link(&harvest->appender, &links[i], line.index + i);
+		}
 	}
+	if (likely(wheel->queues))
+		ktw_ref_line(line)->unread |= expired;
+	if (unlikely(wheel->on_expiry))
+		call_hook(wheel, line.index, expired);
 	return earliest;
+}
+
+/* Finds the line at @node a look early, so that its cache misses overlap that look. */
+static __always_inline struct ktw_ref start_loading(const struct ktw_core *wheel, u32 node)
+{
+	struct ktw_ref line = { NULL, node };
+
+	if (node < KTW_FIRST_HEAD) {
+		line = ktw_table_get(&wheel->table, node);
+		prefetch(ktw_ref_line(line));
+		prefetch(ktw_ref_word(line));
+	}
+	return line;
 }
 
 /* Looks at the lines of the slot that is being drained, from @node on. */
 int ktw_look_at_slot(struct ktw_core *wheel, u32 *node, int units)
 {
 	struct harvest harvest = begin_harvest(wheel, ktw_end_of_cursor_tick(wheel));
+	struct ktw_ref ahead = start_loading(wheel, *node);
 	u32 next = *node;
 
 	for (; units > 0 && next < KTW_FIRST_HEAD; units--) {
-		struct ktw_ref line = ktw_slot_take(wheel, &next);
+		struct ktw_ref line = ahead;
 		int before = units;
 		u64 earliest;
 
-		/* Start loading the words now, or the swap's fence would delay the cache miss. */
-		prefetch(ktw_ref_word(line));
+		next = ktw_ref_line(line)->link.next;
+		ahead = start_loading(wheel, next);
 		ktw_word_swap(ktw_ref_bound(line), KTW_NEVER);
 		earliest = look(wheel, &harvest, line, &units);
 		if (earliest >= KTW_NEVER) {

@@ -40,15 +40,14 @@ static inline struct ktw_appender ktw_append_begin(struct ktw_core *wheel, u32 h
 	return (struct ktw_appender) { ktw_queue_link(wheel, last), last, 0 };
 }
 
-static __always_inline void ktw_append(struct ktw_appender *appender, struct ktw_ref timer)
+/* The caller marks the timer as unread in its line. */
+static __always_inline void ktw_append_link(struct ktw_appender *appender, struct ktw_link *link,
+					    u32 index)
 {
-	struct ktw_link *link = ktw_ref_link(timer);
-
-	ktw_ref_line(timer)->unread |= ktw_ref_bit(timer);
-	appender->tail->next = timer.index;
+	appender->tail->next = index;
 	link->prev = appender->last;
 	appender->tail = link;
-	appender->last = timer.index;
+	appender->last = index;
 	appender->count++;
 }
 
@@ -80,7 +79,8 @@ static inline void ktw_enqueue_gated(struct ktw_core *wheel, struct ktw_ref time
 	if (!ktw_core_has_gated(wheel))
 		wheel->gate_tick = wheel->now_tick;
 	appender = ktw_append_begin(wheel, KTW_QUEUE_HEAD);
-	ktw_append(&appender, timer);
+	ktw_ref_line(timer)->unread |= ktw_ref_bit(timer);
+	ktw_append_link(&appender, ktw_ref_link(timer), timer.index);
 	ktw_append_end(wheel, KTW_QUEUE_HEAD, appender);
 }
 
