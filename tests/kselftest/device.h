@@ -72,6 +72,13 @@ static inline int ktw_add_at(int fd, uint32_t index, uint64_t deadline)
 		       .flags = KTW_ABSOLUTE);
 }
 
+/* Sets a deadline and nothing else, in place of any that is pending. */
+static inline int ktw_replace_at(int fd, uint32_t index, uint64_t deadline)
+{
+	return ktw_add(fd, .index = index, .flags = KTW_ABSOLUTE | KTW_REPLACE,
+		       .time_ns = deadline);
+}
+
 static inline int ktw_batch(int fd, const struct ktw_request *requests, int32_t *results,
 			    uint32_t count)
 {

@@ -144,8 +144,7 @@ static inline uint64_t probe(int fd, uint32_t index, uint64_t end)
 	uint64_t worst = 0;
 
 	for (uint64_t due = from_now(2 * MSEC); due < end; due = from_now(2 * MSEC)) {
-		if (ktw_add(fd, .index = index, .flags = KTW_ABSOLUTE, .time_ns = due) ||
-		    ktw_wait(fd, &record) != (int)index)
+		if (ktw_replace_at(fd, index, due) || ktw_wait(fd, &record) != (int)index)
 			return UINT64_MAX;
 		if (now_ns() - due > worst)
 			worst = now_ns() - due;

@@ -377,6 +377,7 @@ static bool empty_and_trim_a_chunk(struct actor *actor, int wheel)
 {
 	uint32_t first = below(actor, 4) * CHUNK;
 	struct ktw_expiry records[64];
+	int err;
 
 	wheel = mappable(wheel);
 	if (!actor->views[wheel].map && !remap(actor, wheel))
@@ -384,7 +385,8 @@ static bool empty_and_trim_a_chunk(struct actor *actor, int wheel)
 	while (read(wheels[wheel], records, sizeof(records)) == sizeof(records) && below(actor, 8))
 		;
 	memset(word_of(&actor->views[wheel], first), 0, PAGE);
-	if (ktw_trim(wheels[wheel], .first = first, .count = CHUNK))
+	err = ktw_trim(wheels[wheel], .first = first, .count = CHUNK);
+	if (err)
 		return is_array(wheel);
 	/* Most writes go to the first chunk, and would only raise SIGBUS until an add. */
 	return !is_array(wheel) && (first || !ktw_reserve(wheels[wheel], .count = 1));

@@ -239,6 +239,7 @@ static int exec_under_fire(int fd, const struct exec_case *how, uint32_t count, 
 	pthread_barrier_t aimed;
 	pthread_t thread;
 	sigset_t none;
+	int err;
 
 	if (how->from_a_thread) {
 		pthread_barrier_init(&aimed, NULL, 2);
@@ -248,8 +249,8 @@ static int exec_under_fire(int fd, const struct exec_case *how, uint32_t count, 
 		sigaction(SIGUSR1, &action, NULL);
 		pthread_sigmask(SIG_SETMASK, &none, NULL);
 	}
-	if (ktw_target(fd, .count = EXEC_TIMERS, .signo = SIGUSR1, .flags = how->flags) ||
-	    add_series(fd, count, now_ns(), step))
+	err = ktw_target(fd, .count = EXEC_TIMERS, .signo = SIGUSR1, .flags = how->flags);
+	if (err || add_series(fd, count, now_ns(), step))
 		return 1;
 	if (!how->from_a_thread)
 		exec_this_program(NULL);

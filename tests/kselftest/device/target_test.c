@@ -20,7 +20,7 @@ static int signal_of(int fd, uint32_t index)
 {
 	int signo;
 
-	if (block_signals() || ktw_add(fd, .index = index, .flags = KTW_ABSOLUTE | KTW_REPLACE))
+	if (block_signals() || ktw_replace_at(fd, index, PAST))
 		return -1;
 	signo = take_signal(NULL, 0);
 	return signo == -EAGAIN ? 0 : signo;
