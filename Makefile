@@ -13,7 +13,7 @@ examples:			## Build the examples
 clean: clean-module		## Remove what was built
 	$(Q)rm -rf $(BUILD)
 
-demo:				## Run an echo server with 10,000 connections in a guest
+demo:				## Show timeouts, time limits and leases on the module, in a guest
 test:				## Run the tests, natively and in a guest; TEST=NAME runs one
 test-all:			## Also on other kernels, under every checker, and the packages
 kselftest:			## Run the kselftest suite on this machine's kernel

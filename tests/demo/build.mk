@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# The demo: the echo example under load in a guest, measured by the kernel.
+# The demo: the echo example under load, time limits and leases, in a guest.
 
-$(BUILD)/tests/echo-client: $(call objects,tests/demo/client.c tests/demo/load.c)
+$(BUILD)/tests/echo-client: $(call objects,$(addprefix tests/demo/,client.c load.c report.c))
 	$(link-program)
 
-$(BUILD)/tests/demo/demo: $(call objects,$(addprefix tests/demo/,demo.c child.c counters.c load.c))
+$(BUILD)/tests/demo/demo: $(call objects,$(filter-out %/client.c,$(wildcard tests/demo/*.c))) \
+			  $(BUILD)/lib/libktwheel.a
 	$(link-program)
 
 demo:

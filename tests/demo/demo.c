@@ -2,18 +2,20 @@
 /*
  * The demo, for a guest with counted time: demo ECHO_SERVER
  *
+ * Its first part is an echo server, and limits.c and leases.c have the others.
  * Connections first talk in rounds for longer than the idle timeout. Between rounds the server
  * has nothing to do, yet the deadlines that it gave the kernel pass. Then a third go silent.
  */
 #include <err.h>
-#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "child.h"
 #include "counters.h"
+#include "jobs.h"
 #include "load.h"
+#include "report.h"
 
 #define CONNECTIONS	10000
 #define IDLE_SECONDS	5
@@ -28,12 +30,6 @@
 struct phases {
 	struct counts connecting, talking, pausing, closing;
 };
-
-static void announce(const char *text)
-{
-	printf("%s\n", text);
-	fflush(stdout);
-}
 
 static void run_load(struct load *load, struct child *server, struct phases *phases)
 {
@@ -60,11 +56,6 @@ static void run_load(struct load *load, struct child *server, struct phases *pha
 	announce("Letting a third of them go silent");
 	load_go_silent(load);
 	counters_collect(&counters, &phases->closing);
-}
-
-static bool report_count(bool right, const char *name, int64_t count)
-{
-	return report(right, name, "%" PRId64, count);
 }
 
 /* A counter that must read zero is also required to count in another phase. */
@@ -108,7 +99,7 @@ int main(int argc, char **argv)
 		errx(2, "usage: demo ECHO_SERVER");
 	snprintf(idle_ms, sizeof(idle_ms), "%d", IDLE_SECONDS * 1000);
 	setenv("KTWHEEL_ENGINE", "kernel", 1);
-	printf("An epoll echo server on /dev/ktwheel, with a %d s idle timeout\n", IDLE_SECONDS);
+	printf("1. Timeouts: an epoll echo server, with a %d s idle timeout\n", IDLE_SECONDS);
 	child_start(&server, (char *[]) { argv[1], "0", idle_ms, NULL });
 	run_load(&load, &server, &phases);
 
@@ -119,6 +110,8 @@ int main(int argc, char **argv)
 	right &= report_counts(&phases, load.silent);
 	if (child_finish(&server, SIGTERM))
 		errx(1, "the server did not exit cleanly");
+	right &= demo_limits();
+	right &= demo_leases();
 
 	announce(right ? "\nAll results are right." : "\nSome results are WRONG.");
 	return !right;

@@ -3,7 +3,6 @@
 #include <arpa/inet.h>
 #include <err.h>
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -12,6 +11,7 @@
 #include <unistd.h>
 
 #include "load.h"
+#include "report.h"
 
 #define NSEC_PER_MSEC	1000000
 #define MAX_EVENTS	64
@@ -165,18 +165,6 @@ uint64_t load_lateness_ns(struct load *load, int percent)
 		return 0;
 	qsort(load->lateness_ns, load->idle_closed, sizeof(*load->lateness_ns), compare_times);
 	return load->lateness_ns[(load->idle_closed - 1) * percent / 100];
-}
-
-bool report(bool right, const char *name, const char *format, ...)
-{
-	va_list arguments;
-
-	printf("%44s: ", name);
-	va_start(arguments, format);
-	vprintf(format, arguments);
-	va_end(arguments);
-	puts(right ? "" : "  <-- WRONG");
-	return right;
 }
 
 bool load_report(struct load *load)

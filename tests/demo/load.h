@@ -42,8 +42,4 @@ uint64_t load_lateness_ns(struct load *load, int percent);
 /* Prints the results, and returns whether they are right. */
 bool load_report(struct load *load);
 
-/* Prints one result, marked unless it is @right, and returns @right. */
-bool report(bool right, const char *name, const char *format, ...)
-	__attribute__((format(printf, 3, 4)));
-
 #endif /* KTWHEEL_DEMO_LOAD_H */
