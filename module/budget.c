@@ -26,14 +26,17 @@
 
 /* A full turn ends with the batch that passes this. */
 #define TURN_NS			(25 * NSEC_PER_USEC)
-/* An estimate for entering and leaving the interrupt, which cannot be timed here. */
-#define OVERHEAD_NS		1500
+/*
+ * An estimate for entering and leaving the interrupt, which cannot be timed here. PREEMPT_RT
+ * also switches to the callback's thread and back.
+ */
+#define OVERHEAD_NS		(IS_ENABLED(CONFIG_PREEMPT_RT) ? 7000 : 1500)
 /* The most that a turn takes from the budget. The rest is time lost to a hypervisor. */
 #define LONGEST_NS		(10 * NSEC_PER_MSEC)
 /* A refused wheel waits until its meter has this much room, so that it gets some work done. */
 #define REFILL_NS		(500 * NSEC_PER_USEC)
 /* At the ceiling it also waits this long for each wheel, since refusals take time too. */
-#define WAIT_PER_WHEEL_NS	(4 * OVERHEAD_NS)
+#define WAIT_PER_WHEEL_NS	(6 * NSEC_PER_USEC)
 
 static bool takes_from_others(const struct ktw_budget *budget, const struct ktw_account *account)
 {
