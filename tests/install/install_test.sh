@@ -175,7 +175,7 @@ test_libraries_export_exactly_the_headers_functions() {
 
 	for name in ktwheel ktwheel-cron; do
 		expect_equal "$(exported "$prefix/lib/lib$name.so")" \
-			"$(sed -n '/^typedef/!s/^[a-z].*\b\(ktwheel_[a-z_]*\)(.*/\1/p' \
+			"$(sed -n '/^typedef\|^static/!s/^[a-zK].*\b\(ktwheel_[a-z_]*\)(.*/\1/p' \
 				"$prefix/include/$name.h" | sort -u)"
 	done
 }
