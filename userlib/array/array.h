@@ -14,15 +14,16 @@
 #include "engine/fork.h"
 
 struct ktwheel_array {
+	u32 post_weight;		/* atomic: of the posts since the last kick, roughly */
+	char own_cache_line[60];	/* every post writes that, and every set reads the rest */
 	/*
 	 * The indexes below *@ready need no check before a write to their words. It has a page
 	 * of its own, which reads as zero in a forked child.
 	 */
 	u32 *ready;
 	bool may_be_ready;		/* words are shared, and a fork does wipe that page */
-	/* *@ready and these five are atomic. In a wheel's array, *@ready and @count stay zero. */
+	/* These four and *@ready are atomic. A wheel's array leaves *@ready and @count at zero. */
 	u32 count;			/* as far as this handle knows */
-	u32 post_weight;		/* of the posts since the last kick, roughly */
 	unsigned int generation;	/* of the last process to use the handle */
 	bool has_target;		/* a signal was turned on through this handle */
 	bool has_had_timers;		/* until then, @header may have no page behind it */

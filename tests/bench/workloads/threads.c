@@ -49,7 +49,8 @@ static void write_traffic(struct traffic traffic[THREADS], uint32_t timers, bool
 	}
 }
 
-static void measure(const char *metric, struct traffic traffic[THREADS])
+/* Returns the nanoseconds per change. */
+static double measure(struct traffic traffic[THREADS])
 {
 	pthread_t threads[THREADS];
 	uint64_t start = now_ns();
@@ -59,26 +60,28 @@ static void measure(const char *metric, struct traffic traffic[THREADS])
 			errx(1, "cannot start a thread");
 	for (int i = 0; i < THREADS; i++)
 		pthread_join(threads[i], NULL);
-	result(metric, (double)(now_ns() - start) / THREADS / (double)traffic[0].count);
+	return (double)(now_ns() - start) / THREADS / (double)traffic[0].count;
 }
 
 void run_threads(uint32_t timers)
 {
-	static struct traffic adds, own[THREADS], interleaved[THREADS], last;
+	static struct traffic adds, warm_up[THREADS], own[THREADS], interleaved[THREADS], last;
 
 	if (peer != &array_peer && peer != &user_array_peer && peer != &wheel_peer)
 		errx(1, "%s is not a peer of this workload", peer->name);
 	if (timers < THREADS)
 		errx(1, "each thread needs a timer");
 	adds = traffic_for_each(OP_ADD, 0, timers, LONGEST_NS);
+	write_traffic(warm_up, timers, false);
 	write_traffic(own, timers, false);
 	write_traffic(interleaved, timers, true);
 	last = traffic_for_each(OP_SET, 0, timers, LAST_TIMEOUT_NS);
 
 	loop_open(timers, 0);
 	loop_apply(&adds);
-	measure("threads-own", own);
-	measure("threads-interleaved", interleaved);
+	measure(warm_up);
+	result("threads-own", measure(own));
+	result("threads-interleaved", measure(interleaved));
 	/* If the threads have damaged the peer, some of these will not fire. */
 	loop_apply(&last);
 	loop_finish(now_ns() + LAST_TIMEOUT_NS);
