@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The examples that need no network: each event loop, hello, an array and the manual clock. */
+/* The examples that need no network: each event loop, the README's, an array, a manual clock. */
 #include "examples.h"
 
 #define IDLE_NS		(500 * MSEC)
@@ -53,6 +53,13 @@ TEST_EXAMPLE(hello_times_out_the_requests_that_were_not_cancelled)
 	EXPECT_STREQ("request 3 timed out", child_line(&self->child));
 	EXPECT_STREQ("", child_line(&self->child));
 	EXPECT_TOOK(start, 300 * MSEC);
+	EXPECT_EQ(0, child_finish(&self->child, 0));
+}
+
+TEST_EXAMPLE(limit_stops_a_loop_that_would_never_end)
+{
+	child_start(&self->child, (char *[]) { built("examples/limit"), NULL });
+	EXPECT_TRUE(strstr(child_line(&self->child), "stopped after"));
 	EXPECT_EQ(0, child_finish(&self->child, 0));
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The shortest useful program: three timeouts, of which one is cancelled. */
+/* The shortest useful program: three timeouts, of which one is cancelled and one refreshed. */
 #include <err.h>
 #include <stdio.h>
 #include <ktwheel.h>
@@ -19,6 +19,7 @@ int main(void)
 	if (error)
 		errx(1, "%s", ktwheel_strerror(error));
 	ktwheel_cancel(wheel, 2);			/* answered in time */
+	ktwheel_refresh(wheel, 3);			/* its timeout starts again */
 	while (ktwheel_query(wheel, 3, NULL) == 0)	/* until the last one has fired */
 		ktwheel_dispatch(wheel, -1);
 	ktwheel_close(wheel);

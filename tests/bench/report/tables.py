@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """The figures as Markdown tables, padded so that they also read well in a terminal."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from .catalog import (COUNTED, LIMIT_COSTS, LIMIT_LATENESS, METRICS, NATIVE, PEERS, SERVER_METRICS,
@@ -42,6 +42,16 @@ TABLES = {
     "limit-late": Table("Emulated microseconds late", (*LIMIT_LATENESS,), shows_sizes=False),
 }
 
+# What is measured, ktwheel's figure, and the rival.
+HEADLINES = {
+    "timeouts": ("moving one of 100,000",
+                 Key(COUNTED, "array", "keepalive-random", USUAL_TIMERS[COUNTED]), "libev"),
+    "time limits": ("a request under a 200 µs limit",
+                    Key(COUNTED, "limit", "limit-200us", 1), "lazy-timer"),
+    "leases": ("renewing one of 100,000",
+               Key(COUNTED, "leases", "lease-renew", USUAL_TIMERS[COUNTED]), "shared-heap"),
+}
+
 
 def markdown(rows: list[list[str]], text_columns: int = 1) -> str:
     widths = [max(4, *map(len, column)) for column in zip(*rows)]
@@ -59,10 +69,9 @@ def with_spread(results: Results, key: Key) -> str:
     return figure(results[key]) + ("" if spread is None else f" +{spread:,.0f}")
 
 
-def figures_table(results: Results, table: Table, peers: Collection[str] = PEERS) -> str:
+def figures_table(results: Results, table: Table) -> str:
     """Empty if none of it was measured. Where sizes differ, each row or cell names its own."""
-    keys = [key for key in results
-            if key.mode == table.mode and key.metric in table.metrics and key.peer in peers]
+    keys = [key for key in results if key.mode == table.mode and key.metric in table.metrics]
     if not keys:
         return ""
     metrics = [metric for metric in table.metrics if any(key.metric == metric for key in keys)]
@@ -76,17 +85,20 @@ def figures_table(results: Results, table: Table, peers: Collection[str] = PEERS
 
     rows = [["", *(METRICS[metric].title for metric in metrics)]]
     rows += [[PEERS[peer].title, *(cell(peer, metric) for metric in metrics)]
-             for peer in peers if any(key.peer == peer for key in keys)]
+             for peer in PEERS if any(key.peer == peer for key in keys)]
     among = f", among {min(sizes):,} timers" if len(sizes) == 1 else ""
     return f"{table.title}{among} ({table.mode}):\n\n{markdown(rows)}"
 
 
 def summary_table(results: Results) -> str:
-    """For the README: the server workloads, without the user engine."""
-    usual = Results({key: value for key, value in results.items()
-                     if key.timers == USUAL_TIMERS[COUNTED]})
-    return figures_table(usual, TABLES["servers-counted"],
-                         [peer for peer in PEERS if not peer.startswith("user-")])
+    """For the README: one counted figure for each job, beside its rival's. Empty if one lacks."""
+    rows = [["Job", "Instructions for", "Rival", "ktwheel", "The rival"]]
+    for job, (what, ours, rival) in HEADLINES.items():
+        theirs = ours._replace(peer=rival)
+        if ours not in results or theirs not in results:
+            return ""
+        rows.append([job, what, PEERS[rival].title, figure(results[ours]), figure(results[theirs])])
+    return markdown(rows, text_columns=3)
 
 
 def verdict(results: Results, target: Target) -> str:

@@ -45,12 +45,13 @@ test_a_partial_run_replaces_only_its_figures() {
 
 test_the_readme_gets_counted_figures_of_the_usual_size() {
 	new_pages servers-counted summary
-	publish counted,object,add,100000,111 counted,object,add,1000,222 \
-		native,object,add,100000,333 counted,user-object,add,100000,444
+	publish counted,array,keepalive-random,{100000\,111,1000\,222} \
+		native,array,keepalive-random,100000,333 counted,libev,keepalive-random,100000,444 \
+		counted,{limit,lazy-timer},limit-200us,1,555 \
+		counted,{leases,shared-heap},lease-renew,100000,666
 	expect_output '222 at 1,000, 111 at 100,000'
 	output=$(<"$work/readme.md")
-	expect_output 'ktwheel objects \| +111 \|'
-	[[ $output != *444* ]]
+	expect_output 'timeouts .* libev +\| +111 \| +444 \|' 'limits .* 555 ' 'leases .* 666 '
 }
 
 test_a_table_that_the_run_lacks_changes_no_page() {
