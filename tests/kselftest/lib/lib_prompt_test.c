@@ -96,7 +96,7 @@ FIXTURE_SETUP(beating)
 	/* The thread inherits a priority with which only the wheel can hold it up. */
 	ASSERT_EQ(0, become_real_time(50));
 	ASSERT_EQ(0, ktwheel_thread_start(self->wheel));
-	ASSERT_EQ(0, become_real_time(1));
+	ASSERT_EQ(0, sched_setscheduler(0, SCHED_OTHER, &(struct sched_param) {}));
 	ASSERT_TRUE(reaches(&self->beats, 1));
 }
 
