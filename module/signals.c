@@ -175,14 +175,24 @@ static int send_to_task(const struct ktw_recipient *recipient, struct task_struc
 	return send_sig_info(signo, &info, task);
 }
 
+/*
+ * This CPU may stall between the checks and the send, under a hypervisor or PREEMPT_RT. An exec
+ * takes the task's lock before it discards signals, so holding that lock keeps the exec from
+ * overtaking. An interrupt can only try for the lock, and no signal is made to wait for it.
+ */
 static int send_signal(const struct ktw_recipient *recipient)
 {
 	struct task_struct *task;
-	int err;
+	int err = -ESRCH;
 
 	rcu_read_lock();
 	task = pid_task(recipient->pid, PIDTYPE_PID);
-	err = task ? send_to_task(recipient, task) : -ESRCH;
+	if (task && IS_ENABLED(CONFIG_SMP) && spin_trylock(&task->alloc_lock)) {
+		err = send_to_task(recipient, task);
+		spin_unlock(&task->alloc_lock);
+	} else if (task) {
+		err = send_to_task(recipient, task);
+	}
 	rcu_read_unlock();
 	return err;
 }

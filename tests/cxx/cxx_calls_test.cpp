@@ -252,23 +252,23 @@ TEST(array_moves_and_its_last_owner_closes_it)
 	EXPECT(!is_open(fd));
 }
 
-TEST(array_attaches_and_signals_on_the_kernel_engine_only)
+TEST(array_signals_on_both_engines_and_attaches_on_the_kernels_only)
 {
 	ktw::array array(1);
 	const int fd = dup(array.fd());
 	sigset_t wanted;
 	int signo;
 
-	if (!in_guest()) {
-		EXPECT(error_of([&] { ktw::array::attach(fd); }) == EOPNOTSUPP && is_open(fd));
-		EXPECT(error_of([&] { array.signal(SIGUSR1); }) == EOPNOTSUPP);
-		return;
-	}
 	sigemptyset(&wanted);
 	sigaddset(&wanted, SIGUSR1);
 	sigprocmask(SIG_BLOCK, &wanted, nullptr);
 	array.signal(SIGUSR1);
-	ktw::array::attach(fd).set(0, array.now() + 1ms);
-	EXPECT(!is_open(fd));
+	if (in_guest()) {
+		ktw::array::attach(fd).set(0, array.now() + 1ms);
+		EXPECT(!is_open(fd));
+	} else {
+		EXPECT(error_of([&] { ktw::array::attach(fd); }) == EOPNOTSUPP && is_open(fd));
+		array.set(0, array.now() + 1ms);
+	}
 	EXPECT(sigwait(&wanted, &signo) == 0 && array.clear(0));
 }

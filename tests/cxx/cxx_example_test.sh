@@ -12,7 +12,7 @@ test_sessions_that_stay_open_go_idle() {
 
 test_failure_is_explained() {
 	KTWHEEL_ENGINE=steam expect_status 1 "$BUILD/examples/sessions"
-	expect_output '^invalid argument, option or KTWHEEL_ENGINE'
+	expect_output '^invalid argument, or KTWHEEL_ENGINE is not'
 }
 
 run_cases "$@"

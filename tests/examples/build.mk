@@ -5,7 +5,7 @@ EXAMPLE_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/examples/*_test.c))
 
 $(EXAMPLE_TESTS): $(call objects,tests/demo/child.c) | $(EXAMPLES) $(BUILD)/tests/echo-client
 
-$(BUILD)/tests/examples/example_sharing_test: $(call objects,tests/demo/load.c)
+$(BUILD)/tests/examples/example_sharing_test: $(call objects,tests/demo/load.c tests/demo/report.c)
 
 TEST_PACKAGES += curl pkgconf libuv1-dev libevent-dev liburing-dev libmicrohttpd-dev
 TEST_PACKAGES += liblua5.4-dev libsqlite3-dev

@@ -218,6 +218,7 @@ TEST_F(shared, every_call_sees_another_holders_growth)
 TEST_F(shared, attach_completes_a_set_that_was_cut_short)
 {
 	const uint32_t count = KTW_SEGMENT_TIMERS + COUNT;
+	struct ktwheel_array *attached[4];
 
 	ASSERT_EQ(0, ktwheel_array_grow(self->array, count));
 	for (int writes = 1; writes <= 4; writes++) {
@@ -226,9 +227,12 @@ TEST_F(shared, attach_completes_a_set_that_was_cut_short)
 		ASSERT_TRUE(cut_a_set_short(self->fd, index, writes));
 		sleep_past(SOON);
 		ASSERT_EQ(0, fdinfo(self->fd, "unread"));
-		ktwheel_array_close(attach_copy(self->fd));
+		attached[writes - 1] = attach_copy(self->fd);
 		ASSERT_EQ(index, next_expiry(self->array, 0));
 	}
+	/* Not sooner: a close starts a sweep, which would complete the next set too. */
+	for (size_t i = 0; i < ARRAY_SIZE(attached); i++)
+		ktwheel_array_close(attached[i]);
 }
 
 TEST_F(shared, a_set_that_was_cut_short_does_not_hide_the_next)
