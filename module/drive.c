@@ -23,6 +23,8 @@
 #define IRQ_BATCH		64
 /* The interrupt takes up a call's backlog after this long, unless more calls have done it. */
 #define BACKLOG_DELAY_NS	(25 * NSEC_PER_USEC)
+/* At a finer tick than this, an interrupt for each would take the CPU from a busy reader. */
+#define READ_GRACE_NS		(100 * NSEC_PER_USEC)
 
 /*
  * Only moves the hrtimer earlier: one needless interrupt costs less than re-arming at
@@ -39,21 +41,27 @@ static void interrupt_by(struct ktw_context *ctx, u64 wake_ns, u64 slack_ns)
 	hrtimer_start_range_ns(&ctx->hrtimer, expires, slack_ns, HRTIMER_MODE_ABS);
 }
 
-/* An expiry of this tick is readable, so the read that is coming can do the rest of the tick. */
-static bool read_will_finish_tick(const struct ktw_core *wheel)
+/* An expiry is unread, so a read is coming, and nobody is told of further ones before that. */
+static bool is_waiting_for_read(const struct ktw_context *ctx)
 {
-	return wheel->due_tick == wheel->now_tick && ktw_core_is_readable(wheel) &&
-	       !wheel->on_expiry;
+	return ktw_core_is_readable(&ctx->wheel) && !ctx->fasync;
 }
 
 /* When the interrupt next has something to do. It may be a time that has passed. */
 static __always_inline u64 next_work_ns(const struct ktw_context *ctx)
 {
 	const struct ktw_core *wheel = &ctx->wheel;
-	u64 tick = read_will_finish_tick(wheel) ? wheel->now_tick + 1 : wheel->wake_tick;
-	u64 time = ktw_core_tick_time(wheel, tick);
+	u64 time = ktw_core_next_wake(wheel);
 
-	return wheel->on_expiry ? min(time, ktw_signals_next_send(&ctx->signals)) : time;
+	if (wheel->on_expiry)
+		return min(time, ktw_signals_next_send(&ctx->signals));
+	if (!is_waiting_for_read(ctx) || wheel->due_tick < wheel->now_tick)
+		return time;
+	/* That read can do the rest of this tick, or of the next few if they are short. */
+	if (wheel->tick_ns < READ_GRACE_NS)
+		return max(time, ktw_time_add(wheel->now, READ_GRACE_NS));
+	return wheel->due_tick == wheel->now_tick ? ktw_core_tick_time(wheel, wheel->now_tick + 1) :
+						    time;
 }
 
 /*

@@ -37,7 +37,8 @@ bool ktw_core_find_expired(const struct ktw_core *wheel, u32 *index, u32 end)
 	u32 first = ktw_table_next_chunk(&wheel->table, *index);
 	struct ktw_ref timer = { ktw_table_find(&wheel->table, first), ktw_later(first, *index) };
 
-	for (end = ktw_earlier(end, first + KTW_CHUNK_TIMERS); timer.index < end; timer.index++) {
+	end = timer.chunk ? ktw_earlier(end, first + KTW_CHUNK_TIMERS) : 0;
+	for (; timer.index < end; timer.index++) {
 		if (ktw_word_state(ktw_word_load(ktw_ref_word(timer))) == KTW_STATE_HELD)
 			break;
 	}
