@@ -40,7 +40,7 @@ test_a_wheel_that_is_read_in_time_gets_no_warning() {
 }
 
 test_a_wheel_that_the_budget_holds_back_is_named() {
-	local restore give_up=$((SECONDS + 5))
+	local restore give_up
 
 	restore="echo $(<$budget) >$budget; chmod $(stat -c %a /dev/ktwheel) /dev/ktwheel"
 	echo 1 >$budget
@@ -50,6 +50,7 @@ test_a_wheel_that_the_budget_holds_back_is_named() {
 	trap "stop_holder; $restore" EXIT
 
 	# The budget is charged only for time taken from another user, as this loop is.
+	give_up=$((SECONDS + 5))
 	until (($(fdinfo held-back-ns) >= 10000000)); do
 		((SECONDS < give_up)) || fail "the wheel was not held back"
 	done
