@@ -116,7 +116,8 @@ void model_start_by_word(struct model *model, struct model_timer *timer, u64 dea
 /* A look at a posted line also expires its words that have passed within the current tick. */
 static bool may_have_fired(const struct model *model, const struct model_timer *timer)
 {
-	return timer->deadline <= model->now && (model->wheel->mappable || timer->due <= model->now);
+	return timer->deadline <= model->now &&
+	       (model->wheel->mappable || timer->due <= model->now);
 }
 
 /* The wheel reports a deadline exactly if it recorded that, and else as the word has it. */

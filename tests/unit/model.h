@@ -67,7 +67,7 @@ void model_step_time(struct model *model, struct model_timer *timer);
 void model_step_set(struct model *model, struct model_timer *timer);
 void model_step_poster(struct model *model, struct model_timer *unused);
 void model_step_kick(struct model *model, struct model_timer *unused);
-void model_step_sweep(struct model *model, struct model_timer *timer);
+void model_step_sweep(struct model *model, struct model_timer *unused);
 void model_interleave_poster(struct model *model);
 void model_drop_stray_posters(struct model *model);
 

@@ -71,7 +71,9 @@ static enum poster_step take_step(struct poster *poster, u64 *target)
 	case POSTER_LOADS_NEXT_LOOK:
 		return must_kick(poster, *target) ? POSTER_LOADS_READ_COLLECTS : POSTER_DONE;
 	case POSTER_LOADS_READ_COLLECTS:
-		return *target && poster->deadline <= poster->wheel->now ? POSTER_DONE : POSTER_KICKS;
+		if (*target && poster->deadline <= poster->wheel->now)
+			return POSTER_DONE;
+		return POSTER_KICKS;
 	case POSTER_KICKS:
 		poster->kicked = true;
 		ktw_core_kick(poster->wheel);
