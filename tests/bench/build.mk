@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# The benchmark. docs/performance.md gives the method, and how to narrow a run.
+# The benchmark. README.md here gives the method, and how to narrow a run.
 
 BENCH_PACKAGES := gcc libc6-dev python3 libev-dev
 BENCH_PROGRAM := $(BUILD)/tests/bench/measure

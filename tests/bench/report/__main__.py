@@ -70,7 +70,6 @@ def choose_jobs(options: argparse.Namespace) -> list[plan.Job]:
 
 
 def run(options: argparse.Namespace) -> None:
-    """A missed target is a result. Only a failed measurement is an error."""
     jobs = choose_jobs(options)
     if not jobs:
         raise ValueError("that leaves nothing to measure")

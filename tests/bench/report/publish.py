@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from .chart import CHART, draw
 from .machine import MACHINE
 from .results import CSV, Results
 from .tables import all_tables, summary_table
@@ -21,11 +22,11 @@ def refreshed(page: Path, blocks: dict[str, str]) -> str:
 
 
 def publish(run: Path, pages: Sequence[Path]) -> None:
-    """The figures are kept in a folder named for the first page. A partial run updates its part."""
+    """Figures and chart go in a folder named for the first page. A partial run updates its part."""
     kept = pages[0].with_suffix("") / CSV
     results = Results.load(kept) if kept.exists() else Results()
     results.update(Results.load(run / CSV))
-    blocks = {**all_tables(results, with_unmeasured=True), "summary": summary_table(results),
+    blocks = {**all_tables(results), "summary": summary_table(results),
               "machine": (run / MACHINE).read_text(encoding="utf-8")}
     # Every page first, so that an error changes none.
     texts = [refreshed(page, blocks) for page in pages]
@@ -33,3 +34,5 @@ def publish(run: Path, pages: Sequence[Path]) -> None:
         page.write_text(text, encoding="utf-8")
     kept.parent.mkdir(exist_ok=True)
     results.save(kept)
+    if chart := draw(results):
+        kept.with_name(CHART).write_text(chart, encoding="utf-8")

@@ -1,15 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """The figures as Markdown tables, padded so that they also read well in a terminal."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
-from .catalog import (COUNTED, LIMIT_COSTS, LIMIT_LATENESS, METRICS, NATIVE, PEERS, SERVER_METRICS,
-                      SPREAD, USUAL_TIMERS, unit_of)
+from .catalog import (COUNTED, LIMIT_COSTS, LIMIT_LATENESS, METRICS, NATIVE, PEERS, SCALE_METRICS,
+                      SERVER_METRICS, SPREAD, USUAL_TIMERS)
 from .results import Key, Results, figure
-from .targets import OTHER_TARGETS, SERVER_TARGETS, Target
-
-UNMEASURED = "not measured"
 
 
 @dataclass(frozen=True)
@@ -28,6 +24,9 @@ TABLES = {
     "servers-native": Table("Nanoseconds per change", (*SERVER_METRICS,), NATIVE),
     "calls": Table("System calls per 1,000 changes",
                    tuple(f"{metric}-calls" for metric in SERVER_METRICS)),
+    "start-stop": Table("Instructions per pair", ("start-stop",)),
+    "scale": Table("Instructions per change, at a number of timers", (*SCALE_METRICS,)),
+    "restart": Table("Instructions per timer", ("restart",)),
     "idle": Table("Instructions per call that finds nothing", ("idle-read", "idle-timeout")),
     "pacing": Table("Pacing", ("pacing-rate", "pacing-median", "pacing-99")),
     "threads": Table("Nanoseconds per change, by two threads",
@@ -40,6 +39,8 @@ TABLES = {
     "limit-cost": Table("Instructions that a limit adds to a request", (*LIMIT_COSTS,),
                         shows_sizes=False),
     "limit-late": Table("Emulated microseconds late", (*LIMIT_LATENESS,), shows_sizes=False),
+    "fine": Table("Microseconds late, and interrupts a second, at a tick of 1 µs",
+                  ("fine-read", "fine-interrupts"), shows_sizes=False),
 }
 
 # What is measured, ktwheel's figure, and the rival.
@@ -101,47 +102,7 @@ def summary_table(results: Results) -> str:
     return markdown(rows, text_columns=3)
 
 
-def verdict(results: Results, target: Target) -> str:
-    value = target.value(results)
-    if value is None:
-        return UNMEASURED
-    shown = f"{value:.3f}" if target.rival and value < 0.2 else figure(value)
-    return f"{shown} {'met' if target.is_met_by(value) else '**missed**'}"
-
-
-def server_targets(results: Results,
-                   columns: dict[str, Callable[[str], Target]]) -> list[list[str]]:
-    rows = [["", *columns]]
-    for name, metric in SERVER_METRICS.items():
-        targets = [column(name) for column in columns.values()]
-        rows.append([metric.title, *(f"{verdict(results, each)} ({each.goal()})"
-                                     for each in targets)])
-    return rows
-
-
-def other_targets(results: Results) -> list[list[str]]:
-    rows = [["", "figures", "target", "result"]]
-    for title, target in OTHER_TARGETS.items():
-        figures = " against ".join(figure(results[key])
-                                   for key in (target.ours, target.rival) if key and key in results)
-        unit = unit_of(target.ours.metric, target.ours.mode)
-        rows.append([title, f"{figures} {unit}" if figures else "", target.goal(),
-                     verdict(results, target)])
-    return rows
-
-
-def targets_table(rows: list[list[str]], with_unmeasured: bool) -> str:
-    def is_measured(row: list[str]) -> bool:
-        return any(" met" in cell or "**missed**" in cell for cell in row[1:])
-
-    shown = [row for row in rows[1:] if with_unmeasured or is_measured(row)]
-    return markdown([rows[0], *shown]) if shown else ""
-
-
-def all_tables(results: Results, with_unmeasured: bool = False) -> dict[str, str]:
+def all_tables(results: Results) -> dict[str, str]:
     """By the name of the block that each fills, the server workloads first."""
     tables = {name: figures_table(results, table) for name, table in TABLES.items()}
-    for name, columns in SERVER_TARGETS.items():
-        tables[name] = targets_table(server_targets(results, columns), with_unmeasured)
-    tables["targets-other"] = targets_table(other_targets(results), with_unmeasured)
     return {name: table for name, table in tables.items() if table}

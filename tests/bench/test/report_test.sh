@@ -26,21 +26,22 @@ new_pages() {
 	printf '<!-- bench: %s -->\nstale\n<!-- end -->\n' "${2-machine}" >"$work/readme.md"
 }
 
-test_half_is_met_by_a_tie_and_cheaper_is_not() {
-	new_pages targets-counted
-	publish counted,object,keepalive-random,100000,50 counted,libev,keepalive-random,100000,100 \
-		counted,{object,libev},churn,100000,100
-	expect_output '^before$' '^after$' '^an abacus$' 'keep-alive, random .* 0\.50 met ' \
-		'churn .* 1\.00 \*\*missed' 'request .* not measured'
+test_a_partial_run_replaces_only_its_figures() {
+	new_pages servers-counted
+	publish counted,keyed,add,100000,500 counted,timerfd,add,100000,6600
+	expect_output '^before$' '^after$' '^an abacus$' 'keyed +\| +500 ' 'timerfd +\| +6,600 '
 	[[ $output != *stale* ]]
+	publish counted,keyed,add,100000,551
+	expect_output 'keyed +\| +551 ' 'timerfd +\| +6,600 '
 }
 
-test_a_partial_run_replaces_only_its_figures() {
-	new_pages targets-other
-	publish counted,keyed,add,100000,500 counted,timerfd,add,100000,6600
-	expect_output 'keyed add ÷ .* 500 against 6,600 .* met '
-	publish counted,keyed,add,100000,551
-	expect_output 'keyed add ÷ .* 551 against 6,600 .*missed'
+test_the_chart_gives_shares_of_libev() {
+	new_pages servers-native
+	publish native,user-array,churn,1000000,50 native,user-object,churn,1000000,300 \
+		native,libev,{churn,add},1000000,200
+	output=$(<"$work/page/native.svg")
+	expect_output '>churn<' '>0\.25<' '>1\.50<'
+	[[ $output != *'>add<'* ]]
 }
 
 test_the_readme_gets_counted_figures_of_the_usual_size() {
