@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * The owner can run, but a kernel worker hardly can. A crowd of timers filed for one tick has been
+ * The owner can run, but other tasks hardly can. A crowd of timers filed for one tick has been
  * pushed back, and a probe is due 2 ms after that tick. How late is the probe?
  */
 #include <err.h>
@@ -47,7 +47,7 @@ static void run_trials(uint32_t crowd, void (*begin_load)(void), void (*end_load
 	for (struct trial *trial = trials; trial < trials + TRIALS; trial++) {
 		uint64_t deadline;
 
-		/* Lets the worker catch up, and the throttling of real-time tasks start afresh. */
+		/* Lets the wheel catch up, and the throttling of real-time tasks start afresh. */
 		loop_until(now_ns() + 2 * SEC);
 		deadline = middle_of_tick(now_ns() + adding_ns + pushing_ns);
 		loop_apply_at(&trial->crowd, deadline, 0);

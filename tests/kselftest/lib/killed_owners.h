@@ -223,18 +223,31 @@ static void start_expired_leases(struct __test_metadata *_metadata)
 	sleep_ns(2 * FINE_TICK);
 }
 
+/* Whether the kills so far have met every call, and enough claims and lost tickets. */
+static bool has_tried_enough(const int *killed_in, int kills)
+{
+	for (enum call call = START; call < CALLS; call++) {
+		if (!killed_in[call])
+			return false;
+	}
+	return ledger->claims > kills / 4 && ledger->lost_tickets_tried > kills / 4;
+}
+
 TEST_F_TIMEOUT(shared, killed_owners_lose_no_lease_and_end_no_live_one, LONG_TEST_S)
 {
 	int kills = env_number("KTWHEEL_TEST_KILLS", on_checker_kernel() ? 200 : 1000);
 	long longest_life_ns = time_is_counted() ? 20 * USEC : 500 * USEC;
 	unsigned int seed = env_number("KTWHEEL_TEST_SEED", 1);
-	int killed_in[CALLS] = {}, orphans = 0;
+	int killed_in[CALLS] = {}, orphans = 0, killed;
 	pid_t pids[VICTIMS];
 
 	srandom(seed);
 	array = self->array;
 	ledger = shared_memory(sizeof(*ledger));
-	for (int killed = 0; killed < kills; killed += VICTIMS) {
+	/* Where a kill lands depends on the host, unless time is counted. So go on if need be. */
+	for (killed = 0; killed < 20 * kills; killed += VICTIMS) {
+		if (killed >= kills && has_tried_enough(killed_in, kills))
+			break;
 		start_expired_leases(_metadata);
 		ledger->ready = 0;
 		for (int i = 0; i < VICTIMS; i++) {
@@ -250,13 +263,10 @@ TEST_F_TIMEOUT(shared, killed_owners_lose_no_lease_and_end_no_live_one, LONG_TES
 		orphans += audit(_metadata);
 	}
 	TH_LOG("seed %u: %d kills: %d in a start, %d in a renewal, %d in an end, %d in a claim", seed,
-	       kills, killed_in[START], killed_in[RENEW], killed_in[END], killed_in[CLAIM]);
+	       killed, killed_in[START], killed_in[RENEW], killed_in[END], killed_in[CLAIM]);
 	TH_LOG("%d leases claimed by victims, %d after them; %d lost tickets tried", ledger->claims,
 	       orphans, ledger->lost_tickets_tried);
-	for (enum call call = START; call < CALLS; call++)
-		EXPECT_GT(killed_in[call], 0);
-	EXPECT_GT(ledger->claims, kills / 4);
-	EXPECT_GT(ledger->lost_tickets_tried, kills / 4);
+	EXPECT_TRUE(has_tried_enough(killed_in, kills));
 }
 
 #endif /* KTWHEEL_TEST_KILLED_OWNERS_H */
