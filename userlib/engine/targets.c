@@ -26,6 +26,8 @@ int ktw_send_signal(pid_t thread, int signo, u32 index)
 	memset(&info, 0, sizeof(info));
 	info.si_signo = signo;
 	info.si_code = SI_TIMER;
+	/* The id of no POSIX timer. */
+	info.si_timerid = -1;
 	info.si_value.sival_int = (int)index;
 	if (thread)
 		result = syscall(SYS_rt_tgsigqueueinfo, getpid(), thread, signo, &info);
