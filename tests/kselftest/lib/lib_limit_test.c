@@ -158,6 +158,7 @@ TEST_F(limits, the_signal_ends_a_wait)
 	ASSERT_EQ(SIGUSR1, sigwaitinfo(&set, &info));
 	EXPECT_GE(now_ns(), deadline);
 	EXPECT_EQ(SI_TIMER, info.si_code);
+	EXPECT_EQ(-1, info.si_timerid);
 	EXPECT_TRUE(ktwheel_limit_reached(self->limit));
 }
 
