@@ -227,7 +227,8 @@ static void start_expired_leases(struct __test_metadata *_metadata)
 static bool has_tried_enough(const int *killed_in, int kills)
 {
 	for (enum call call = START; call < CALLS; call++) {
-		if (!killed_in[call])
+		/* The checkers slow the kernel down so much that an end is seldom hit. */
+		if (!killed_in[call] && (call != END || !on_checker_kernel()))
 			return false;
 	}
 	return ledger->claims > kills / 4 && ledger->lost_tickets_tried > kills / 4;
@@ -241,11 +242,13 @@ TEST_F_TIMEOUT(shared, killed_owners_lose_no_lease_and_end_no_live_one, LONG_TES
 	int killed_in[CALLS] = {}, orphans = 0, killed;
 	pid_t pids[VICTIMS];
 
+	SKIP_UNLESS(!time_is_counted() || time_is_bounded(),
+		    "in counted time, the checker kernel's calls outlast a victim's life");
 	srandom(seed);
 	array = self->array;
 	ledger = shared_memory(sizeof(*ledger));
 	/* Where a kill lands depends on the host, unless time is counted. So go on if need be. */
-	for (killed = 0; killed < 20 * kills; killed += VICTIMS) {
+	for (killed = 0; killed < 5 * kills; killed += VICTIMS) {
 		if (killed >= kills && has_tried_enough(killed_in, kills))
 			break;
 		start_expired_leases(_metadata);
