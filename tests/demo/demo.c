@@ -110,6 +110,8 @@ int main(int argc, char **argv)
 	right &= report_counts(&phases, load.silent);
 	if (child_finish(&server, SIGTERM))
 		errx(1, "the server did not exit cleanly");
+	/* The kernel is still freeing the connections. */
+	sleep(SETTLE_SECONDS);
 	right &= demo_limits();
 	right &= demo_leases();
 

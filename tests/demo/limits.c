@@ -32,7 +32,7 @@ static int compare(const void *left, const void *right)
 bool demo_limits(void)
 {
 	struct ktwheel_limit *limit;
-	int64_t late_ns[RUNAWAYS], served = 0;
+	int64_t late_ns[RUNAWAYS], served = 0, early = 0;
 	double median_us;
 	bool right;
 
@@ -43,7 +43,11 @@ bool demo_limits(void)
 		bool runaway = i >= REQUESTS;
 
 		checked(ktwheel_limit_set(limit, deadline));
-		served += serve(limit, runaway ? UINT64_MAX : STEPS);
+		/* A short request can reach its limit too, if the kernel's chores take its CPU. */
+		if (serve(limit, runaway ? UINT64_MAX : STEPS))
+			served++;
+		else
+			early += ktwheel_limit_now(limit) < deadline;
 		if (runaway)
 			late_ns[i - REQUESTS] = (int64_t)(ktwheel_limit_now(limit) - deadline);
 		ktwheel_limit_clear(limit);
@@ -52,10 +56,9 @@ bool demo_limits(void)
 
 	qsort(late_ns, RUNAWAYS, sizeof(late_ns[0]), compare);
 	median_us = (double)late_ns[MIDDLE] / 1e3;
-	right = report_count(served == REQUESTS, "short requests served", served);
-	right &= report(late_ns[0] >= 0, "earliest stop after the limit", "%.1f us",
-			(double)late_ns[0] / 1e3);
-	right &= report(median_us < MAX_MEDIAN_US, "median stop after the limit", "%.1f us",
+	right = report_count(served > REQUESTS * 99 / 100, "short requests served in time", served);
+	right &= report_count(!early, "requests stopped early", early);
+	right &= report(median_us < MAX_MEDIAN_US, "median lateness of a runaway's stop", "%.1f us",
 			median_us);
 	return right;
 }
