@@ -4,7 +4,8 @@ obj-m := ktwheel.o
 
 ktwheel-y := $(addprefix module/, main.o abi.o account.o budget.o claim.o deliver.o drive.o)
 ktwheel-y += $(addprefix module/, file.o ioctl.o memory.o mmap.o ranges.o read.o signals.o target.o)
-ktwheel-y += $(addprefix module/core/, chunks.o expiry.o look.o posts.o request.o setup.o turn.o)
+ktwheel-y += $(addprefix module/core/, advance.o chunks.o expiry.o look.o posts.o)
+ktwheel-y += $(addprefix module/core/, request.o setup.o)
 
 ccflags-y := -I$(src)/module -I$(src)/uapi
 ccflags-y += -DKTWHEEL_VERSION='"$(file <$(src)/VERSION)"'

@@ -10,7 +10,7 @@
 
 #include "account.h"
 
-/* Guards @accounts, what they have used, and @live. Nests inside a grow_lock. */
+/* Guards @accounts, each account's used[], and @live. Nests inside a grow_lock. */
 static DEFINE_MUTEX(accounts_lock);
 static DEFINE_HASHTABLE(accounts, 6);
 
@@ -56,7 +56,7 @@ static unsigned int min_tick_ns = KTW_TICK_MIN_NS;
 module_param_cb(min_tick_ns, &min_tick_ops, &min_tick_ns, 0644);
 MODULE_PARM_DESC(min_tick_ns, "Smallest tick of a new wheel, from 1000 to 1000000000");
 
-/* A mode of 0444 alone would let insmod set a count. */
+/* The live_* parameters are read-only, but a mode of 0444 alone would let insmod set them. */
 static int refuse_to_set(const char *text, const struct kernel_param *param)
 {
 	return -EPERM;
@@ -90,8 +90,12 @@ u32 ktw_max_user_cpu_percent(void)
 }
 
 /*
- * A user namespace counts against the user who made it, so that subordinate ids add no quota.
- * One that root made is a container if its own root is another user, and counts as that user.
+ * The user whose account the current task uses: normally its effective user.
+ *
+ * Inside a user namespace it is the user who made the namespace, so that a range of subordinate
+ * ids does not bring a quota for each id. If root made the namespace, it is the user that the
+ * namespace's uid 0 maps to, so that each container has one account. Of nested namespaces, the
+ * outermost that gives a user other than root decides.
  */
 kuid_t ktw_current_account_uid(void)
 {

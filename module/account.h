@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* What each user has, against the module's limits. A container counts as a user. */
+/* Each user's use of wheels, timers, targets and CPU time. A container counts as one user. */
 #ifndef KTW_ACCOUNT_H
 #define KTW_ACCOUNT_H
 
@@ -19,7 +19,7 @@ enum ktw_resource {
 	KTW_RESOURCES
 };
 
-/* It exists while the user has a wheel. */
+/* One user's account, which exists while that user has a wheel open. */
 struct ktw_account {
 	struct hlist_node node;
 	kuid_t uid;

@@ -9,8 +9,9 @@
  *  - Once the budget is spent, each wheel still gets short turns on its share, which is the
  *    budget divided by the user's wheels. So a busy wheel holds back only itself.
  *
- * A meter is the time at which all use so far is paid for: at 5%, 1 ms of use takes 20 ms
- * to pay. It has room while that time is within its window from now.
+ * Each meter is stored as a time, *_paid_until. Use moves that time forward in inverse
+ * proportion to the allowance: at 5%, 1 ms of use moves it by 20 ms. A meter has room until
+ * that time is more than its *_WINDOW_NS ahead of the clock, so the window limits a burst.
  */
 #include <linux/math64.h>
 #include <linux/minmax.h>
@@ -24,18 +25,18 @@
 #define CEILING_WINDOW_NS	NSEC_PER_MSEC
 #define BUDGET_WINDOW_NS	(32 * NSEC_PER_MSEC)
 
-/* A full turn ends with the batch that passes this. */
+/* A full turn starts no further batch after this long. */
 #define TURN_NS			(25 * NSEC_PER_USEC)
 /*
  * An estimate for entering and leaving the interrupt, which cannot be timed here. PREEMPT_RT
  * also switches to the callback's thread and back.
  */
 #define OVERHEAD_NS		(IS_ENABLED(CONFIG_PREEMPT_RT) ? 7000 : 1500)
-/* The most that a turn takes from the budget. The rest is time lost to a hypervisor. */
-#define LONGEST_NS		(10 * NSEC_PER_MSEC)
+/* The most that a turn is charged to the budget. A longer one was stalled by a hypervisor. */
+#define MAX_CHARGE_NS		(10 * NSEC_PER_MSEC)
 /* A refused wheel waits until its meter has this much room, so that it gets some work done. */
 #define REFILL_NS		(500 * NSEC_PER_USEC)
-/* At the ceiling it also waits this long for each wheel, since refusals take time too. */
+/* A refused wheel also waits this long for each of the user's wheels: refusals take time too. */
 #define WAIT_PER_WHEEL_NS	(6 * NSEC_PER_USEC)
 
 static bool takes_from_others(const struct ktw_budget *budget, const struct ktw_account *account)
@@ -61,7 +62,10 @@ struct ktw_turn ktw_turn_begin(struct ktw_budget *budget, const struct ktw_accou
 
 	turn.charged = takes_from_others(budget, account);
 	if (turn.charged && cpu->budget_paid_until > turn.started + BUDGET_WINDOW_NS) {
-		/* A call pays for one short turn, as it would for a POSIX timer's interrupt. */
+		/*
+		 * Each system call earns one short turn outside the share. That gives the user
+		 * nothing new: a call to set a POSIX timer causes an interrupt too.
+		 */
 		turn.on_share = !budget->prepaid;
 		turn.length = KTW_TURN_SHORT;
 	}
@@ -83,7 +87,7 @@ static u64 time_to_pay(u64 used_ns, u32 percent)
 	return div_u64(used_ns * 100, percent);
 }
 
-/* Returns how long from @now the meter needs until it has room again; zero if it has room. */
+/* Adds @cost_ns to a meter. Returns how long from @now to wait for room; zero if it has room. */
 static u64 charge(u64 *paid_until, u64 now, u64 cost_ns, u64 window_ns)
 {
 	*paid_until = max(*paid_until, now) + cost_ns;
@@ -99,11 +103,11 @@ struct ktw_pause ktw_turn_end(struct ktw_budget *budget, struct ktw_account *acc
 {
 	u64 used = local_clock() - turn->started + OVERHEAD_NS;
 	u32 percent = ktw_max_user_cpu_percent();
-	u64 cost = time_to_pay(min_t(u64, used, LONGEST_NS), percent);
+	u64 cost = time_to_pay(min_t(u64, used, MAX_CHARGE_NS), percent);
 	u64 wheels = READ_ONCE(account->used[KTW_WHEELS]), now = turn->started;
 	struct ktw_cpu_use *cpu = this_cpu_ptr(account->cpus);
 	/* About how long the user's other wheels have just kept this CPU. */
-	u64 crowd_ns = max(cpu->ceiling_paid_until, now) - now;
+	u64 others_ns = max(cpu->ceiling_paid_until, now) - now;
 	u64 ceiling_wait = 0, share_wait = 0, wait;
 
 	budget->used_ns += used;
@@ -120,9 +124,13 @@ struct ktw_pause ktw_turn_end(struct ktw_budget *budget, struct ktw_account *acc
 		share_wait = charge(&budget->share_paid_until, now, cost * wheels,
 				    BUDGET_WINDOW_NS);
 
-	/* A crowd of wheels comes back together, after a gap twice as long as it took. */
+	/*
+	 * A pause counts from the start of the turn, so 2 * used leaves a gap as long as the
+	 * turn. If the user's other wheels have just run, the pause may stretch with the time
+	 * that they took, so that their next turns share an interrupt and leave a gap too.
+	 */
 	if (turn->length != KTW_TURN_REFUSED)
-		return (struct ktw_pause) { 2 * used, 3 * crowd_ns };
+		return (struct ktw_pause) { 2 * used, 3 * others_ns };
 	wait = max(ceiling_wait + wheels * WAIT_PER_WHEEL_NS, share_wait);
 	return (struct ktw_pause) { wait, wait + wait / 2 };
 }

@@ -8,23 +8,23 @@
 #include "account.h"
 
 struct ktw_budget {
-	bool prepaid;		/* a system call has paid for the next short turn */
-	kuid_t caller;		/* who last changed a timer by an ioctl */
-	u64 share_paid_until;	/* see budget.c */
+	bool prepaid;		/* a system call since the last turn has earned a short turn */
+	kuid_t caller;		/* the opener, or who last made a request, kick or target */
+	u64 share_paid_until;	/* the meter of the wheel's share: see budget.c */
 	u64 used_ns;		/* by all interrupts so far */
 };
 
 enum ktw_turn_length {
-	KTW_TURN_REFUSED,
-	KTW_TURN_SHORT,
-	KTW_TURN_FULL,
+	KTW_TURN_REFUSED,	/* it may do no work */
+	KTW_TURN_SHORT,		/* one small batch */
+	KTW_TURN_FULL,		/* batches, until ktw_turn_has_time() is false */
 };
 
 /* What one interrupt may do, and who pays for it. */
 struct ktw_turn {
 	enum ktw_turn_length length;
-	bool charged;		/* to the user's budget, as it takes time from somebody else */
-	bool on_share;		/* and to the wheel's share, as that budget is spent */
+	bool charged;		/* it interrupted somebody else, so the user's budget pays */
+	bool on_share;		/* that budget is spent, so the wheel's share pays too */
 	u64 started;		/* by local_clock() */
 };
 
@@ -39,7 +39,10 @@ bool ktw_turn_has_time(const struct ktw_turn *turn);
 struct ktw_pause ktw_turn_end(struct ktw_budget *budget, struct ktw_account *account,
 			      const struct ktw_turn *turn);
 
-/* A service may open the device as root and then become another user, or pass the file on. */
+/*
+ * Interrupting the caller's tasks is free. The caller need not be the user of the account: a
+ * service may open the device as root and then become another user, or pass the file on.
+ */
 static inline void ktw_budget_note_caller(struct ktw_budget *budget)
 {
 	budget->caller = current_euid();

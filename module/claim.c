@@ -45,7 +45,10 @@ static int claim_or_wait(struct ktw_context *ctx, const struct ktw_claim *claim)
 	while ((bytes = ktw_deliver(ctx, &to, claim->hold_ns)) == -EAGAIN) {
 		if (!claim->until_ns || !wait_for_work(ctx, claim->until_ns))
 			return 0;
-		/* Before taking any: a task that is being killed would only keep them waiting. */
+		/*
+		 * Check before claiming: leases that a dying task took would go unserved until
+		 * their hold time ran out.
+		 */
 		if (signal_pending(current))
 			return -ERESTARTNOHAND;
 	}
@@ -64,7 +67,7 @@ int ktw_ioctl_claim(struct ktw_context *ctx, const void __user *arg)
 		return -EINVAL;
 
 	ret = claim_or_wait(ctx, &claim);
-	/* This task may have had the only wake-up, so pass it on for whatever is left. */
+	/* An expiry wakes only one claimer, so wake the next if this one has left anything. */
 	if (has_work_for_claimer(ctx))
 		wake_up_interruptible(&ctx->claimers);
 	return ret;

@@ -15,13 +15,13 @@
 #include "core/wheel.h"
 #include "signals.h"
 
-/* A word needs a 64-bit compare-and-swap, and caches that do not alias. */
+/* Processes can map the words only with a 64-bit compare-and-swap, and caches that do not alias. */
 #define KTW_HAS_SHARED_WORD	(IS_ENABLED(CONFIG_64BIT) && SHMLBA == PAGE_SIZE)
 
-/* A task's work per hold of the lock, as ktw_core_advance() counts it. */
+/* The units of work (see core/wheel.h) that a system call does before it releases the lock. */
 #define KTW_TASK_BATCH		512
 
-/* Requests or records staged on the stack per hold of the lock. */
+/* How many requests or records are buffered on the stack, to be handled under the lock at once. */
 #define KTW_STAGED		(IS_ENABLED(CONFIG_64BIT) ? 32 : 16)
 
 /* Charged to the caller's cgroup; at its limit, fail rather than kill something. */
@@ -29,20 +29,21 @@
 
 /**
  * struct ktw_context - one wheel and what drives it
- * @lock: guards the fields from @dead to @wheel. Never held across a fault.
- * @dead: released; nothing may arm @hrtimer
+ * @lock: guards the fields from @dead to @wheel. Never held across a page fault.
+ * @dead: the file is being released, so nothing may arm @hrtimer
  * @in_use: the wheel has had a chunk, a mapping or a target, so its settings are final
  * @readable: an expiry can be read; sleepers check this without the lock
- * @handed_over: waiters are asked to work off a backlog; also read without the lock
- * @held_back: the budget refused the last interrupt its turn, and the work still waits
+ * @handed_over: waiting tasks are to do the overdue work (see drive.c); also read
+ *	without the lock
+ * @held_back: budget.c refused the last interrupt its turn, and the work still waits
  * @clock: CLOCK_MONOTONIC or CLOCK_BOOTTIME
  * @clock_offset: the offset of the opener's time namespace for @clock
  * @setup_flags: KTW_SETUP_*; written under both locks
- * @hrtimer_ns: what @hrtimer is armed for, or KTW_NEVER
- * @poll_paused_ns: when a poller last paused in its work on a backlog
- * @announced: the count of fired timers when readers were last woken
- * @held_since: while @held_back, the time from which that delays due work
- * @held_back_ns: how long due work was held back before that
+ * @hrtimer_ns: the latest time at which @hrtimer will fire, or KTW_NEVER
+ * @poll_paused_ns: when a poller was last made to sleep during its work on a backlog
+ * @announced: the wheel's count of fired timers when readers were last woken
+ * @held_back_since: while @held_back, the time since which due work has waited
+ * @held_back_ns: the total time for which due work was held back, before @held_back_since
  * @interrupts: calls of @hrtimer's callback
  * @handovers: times that the interrupt left work to the waiters
  * @reserved: timers allocated, and charged to @account; written under both locks
@@ -55,15 +56,15 @@
  * @readers: blocked in read() or poll()
  * @claimers: blocked in a claim, and woken one at a time
  * @fasync: who gets a signal through O_ASYNC
- * @grow_lock: serialises setup and changes to the table and the targets. With @lock,
- *	"both locks".
+ * @grow_lock: serialises setup and changes to the table and the targets
  * @map_lock: keeps a page fault from mapping a page that a trim is freeing
  * @mapping: the file's own, so that a trim unmaps this wheel's pages alone
  * @account: what this wheel is charged to
  * @monotonic_offset: the value for @clock_offset if setup chooses CLOCK_MONOTONIC
  * @boottime_offset: the same for CLOCK_BOOTTIME
  *
- * The locks nest as @grow_lock, @map_lock, @lock.
+ * The locks nest as @grow_lock, @map_lock, @lock. "Both locks" means @grow_lock and
+ * @lock: a writer holds the two, so a reader needs only one of them.
  */
 struct ktw_context {
 	spinlock_t lock;	/* also taken in the hrtimer's interrupt */
@@ -78,7 +79,7 @@ struct ktw_context {
 	u64 hrtimer_ns;
 	u64 poll_paused_ns;
 	u64 announced;
-	u64 held_since;
+	u64 held_back_since;
 	u64 held_back_ns;
 	u64 interrupts;
 	u64 handovers;
@@ -114,7 +115,10 @@ static inline u64 ktw_now(const struct ktw_context *ctx)
 	return ktime_add(now, ctx->clock_offset);
 }
 
-/* Each file below calls only those above it, and those whose headers this one includes. */
+/*
+ * The files are listed from the bottom layer up: each calls only the files listed before it,
+ * the core, account.c, budget.c and signals.c.
+ */
 
 /* drive.c */
 void ktw_drive_start(struct ktw_context *ctx);

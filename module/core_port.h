@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* What the core needs from its host, in the kernel. */
+/*
+ * What the core needs from its host, which is the code that it is compiled into: here, the
+ * module.
+ */
 #ifndef KTW_CORE_PORT_H
 #define KTW_CORE_PORT_H
 
@@ -14,7 +17,7 @@
 
 #include "trace.h"
 
-/* A chunk's words fill one page. */
+/* A chunk's words, of 8 bytes each, fill one page. */
 #define KTW_CHUNK_SHIFT		(PAGE_SHIFT - 3)
 
 static inline unsigned int ktw_lowest_bit(u64 bits)
@@ -34,7 +37,7 @@ static inline void ktw_word_store(u64 *word, u64 value)
 	smp_store_release(word, value);
 }
 
-/* Fully ordered, which the posting protocol relies on. */
+/* Fully ordered: this is the fence that core/posts.c relies on. */
 static inline u64 ktw_word_swap(u64 *word, u64 value)
 {
 	return xchg(word, value);

@@ -10,7 +10,11 @@
 #include "compat.h"
 #include "context.h"
 
-/* A peek fills @indexes. Other kinds of record are made from them, in the space that follows. */
+/*
+ * The records on their way to the task. ktw_core_peek() fills @indexes, which are the records
+ * themselves under KTW_SETUP_INDEXES. Otherwise it fills only the start, @peeked, and the
+ * expiries or leases are built from that.
+ */
 union staged_records {
 	u32 indexes[KTW_STAGED * 8];
 	struct {
@@ -51,11 +55,12 @@ static const void *make_records(struct ktw_context *ctx, union staged_records *s
 }
 
 /*
- * Copying under the lock makes delivery and cancel exclude each other, and
- * needs no undo. Returns false if the buffer faulted.
+ * Copies one batch of records, and takes those that arrived off the queue. Returns false if the
+ * buffer faulted. The copy is made under the lock, so that no cancel can come between the copy
+ * and the taking, and no expiry ever has to be put back.
  *
- * A copy that faults may report less than it could have written, as arm64's does. So
- * @after_fault, it asks for just the record that was faulted in.
+ * A copy that faults may write less than would have fitted, as arm64's does. So if @after_fault
+ * is set, this copies only the one record for which the buffer has been faulted in.
  */
 static noinline_for_stack bool deliver_staged(struct ktw_context *ctx, struct iov_iter *to,
 					      u64 hold_ns, bool after_fault)
@@ -89,8 +94,8 @@ static noinline_for_stack bool deliver_staged(struct ktw_context *ctx, struct io
 }
 
 /*
- * Faults the buffer in by writing to it. A page-table walk could succeed where the copy
- * keeps failing, and the read would then retry for ever.
+ * Faults the buffer in by writing to it, as the copy does. Faulting it in through the page
+ * tables could succeed where the copy keeps failing, and the read would then retry for ever.
  */
 static bool fault_in(struct iov_iter *to, size_t size)
 {
@@ -101,8 +106,8 @@ static bool fault_in(struct iov_iter *to, size_t size)
 }
 
 /*
- * Delivers what is due, and returns its size in bytes. Works off a backlog on the way, and
- * returns -EAGAIN only once the wheel has reached the tick of the call.
+ * Copies the due expiries to @to, and returns how many bytes it copied. Works off a backlog on
+ * the way, so -EAGAIN means that nothing was due when the call began.
  */
 ssize_t ktw_deliver(struct ktw_context *ctx, struct iov_iter *to, u64 hold_ns)
 {
@@ -128,7 +133,7 @@ ssize_t ktw_deliver(struct ktw_context *ctx, struct iov_iter *to, u64 hold_ns)
 
 		if (iov_iter_count(to) < ktw_record_size(ctx, hold_ns) || (!readable && !behind))
 			break;
-		/* The records so far should not wait for a backlog that has stopped adding any. */
+		/* This batch of the backlog gave no record, so return those copied so far. */
 		if (!readable && delivered && delivered == before)
 			break;
 		if (faulted && !fault_in(to, ktw_record_size(ctx, hold_ns))) {

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * What turns a wheel: its clock and its hrtimer.
+ * What drives a wheel: its clock, its hrtimer, and the wake-ups of its waiters.
  *
- * A system call changes timers only between ktw_enter() and ktw_leave(), and leaving
- * schedules whatever the wheel needs next. So no path can forget a wake-up.
+ * A system call changes timers only between ktw_enter() and ktw_leave(). ktw_leave() wakes
+ * the readers and arms the hrtimer as the wheel's state requires, so no path can forget to.
  *
- * An interrupt works for one short turn, and a backlog goes on in further interrupts, as
- * fast as budget.c allows. If the wheel falls behind, it also hands the backlog over to the
- * tasks that wait on it: it wakes them with no poll key, and their ->poll, read() or claim
- * does the work, at their priority and on their time.
+ * Each interrupt works for a limited time, its "turn". Due work that is left over, the
+ * "backlog", goes on in further interrupts, as fast as budget.c allows. If the wheel falls a
+ * tick behind, or is refused a turn, it also "hands over" the backlog to the tasks that wait
+ * on it: it wakes them without naming a poll event, and their ->poll, read() or claim does
+ * the work, at their priority and on their CPU time.
  */
 #include <linux/poll.h>
 #include <linux/sched.h>
@@ -18,21 +19,26 @@
 #include "compat.h"
 #include "context.h"
 
-/* Work, as ktw_core_advance() counts it: of a short turn, and between a full turn's checks. */
+/* The units of work in a short turn. */
 #define SHORT_BATCH		8
+/* A full turn checks the time after each batch of this many units. */
 #define IRQ_BATCH		64
-/* The interrupt takes up a call's backlog after this long, unless more calls have done it. */
+/* If a system call leaves due work, the interrupt that goes on with it comes this much later. */
 #define BACKLOG_DELAY_NS	(25 * NSEC_PER_USEC)
-/* At a finer tick than this, an interrupt for each would take the CPU from a busy reader. */
+/*
+ * While an expiry is unread, a wheel with a finer tick than this waits this long between
+ * interrupts. One interrupt per tick would take the CPU from the reader.
+ */
 #define READ_GRACE_NS		(100 * NSEC_PER_USEC)
 
 /*
- * Only moves the hrtimer earlier: one needless interrupt costs less than re-arming at
- * every change. With @slack_ns it may share an interrupt with other timers.
+ * Makes sure of an interrupt by @wake_ns, or up to @slack_ns later if it can then be shared
+ * with other hrtimers. Never moves the hrtimer later: one needless interrupt costs less than
+ * re-arming at every change.
  */
-static void interrupt_by(struct ktw_context *ctx, u64 wake_ns, u64 slack_ns)
+static void arm_hrtimer_by(struct ktw_context *ctx, u64 wake_ns, u64 slack_ns)
 {
-	/* Under a negative offset, the end of the wheel's clock is past the host's. */
+	/* If the time namespace's offset is negative, a far deadline could overflow ktime_t. */
 	ktime_t expires = min_t(u64, wake_ns - ctx->clock_offset, KTIME_MAX);
 
 	if (wake_ns >= ctx->hrtimer_ns || ctx->dead)
@@ -41,7 +47,10 @@ static void interrupt_by(struct ktw_context *ctx, u64 wake_ns, u64 slack_ns)
 	hrtimer_start_range_ns(&ctx->hrtimer, expires, slack_ns, HRTIMER_MODE_ABS);
 }
 
-/* An expiry is unread, so a read is coming, and nobody is told of further ones before that. */
+/*
+ * Whether the wheel's work can be left to a read. With an expiry unread, the waiters have been
+ * woken already, and further expiries would tell them nothing new. O_ASYNC does signal those.
+ */
 static bool is_waiting_for_read(const struct ktw_context *ctx)
 {
 	return ktw_core_is_readable(&ctx->wheel) && !ctx->fasync;
@@ -53,11 +62,12 @@ static __always_inline u64 next_work_ns(const struct ktw_context *ctx)
 	const struct ktw_core *wheel = &ctx->wheel;
 	u64 time = ktw_core_next_wake(wheel);
 
+	/* on_expiry is set while the wheel has signal targets, which cannot wait for a read. */
 	if (wheel->on_expiry)
 		return min(time, ktw_signals_next_send(&ctx->signals));
 	if (!is_waiting_for_read(ctx) || wheel->due_tick < wheel->now_tick)
 		return time;
-	/* That read can do the rest of this tick, or of the next few if they are short. */
+	/* Leave the rest of this tick to the coming read, or several ticks if they are short. */
 	if (wheel->tick_ns < READ_GRACE_NS)
 		return max(time, ktw_time_add(wheel->now, READ_GRACE_NS));
 	return wheel->due_tick == wheel->now_tick ? ktw_core_tick_time(wheel, wheel->now_tick + 1) :
@@ -65,8 +75,9 @@ static __always_inline u64 next_work_ns(const struct ktw_context *ctx)
 }
 
 /*
- * Whether work is due now. While the wheel is held back, an early cascade counts too, since
- * no interrupt may come before its timers are due.
+ * Whether a waiting task should do the wheel's work now. Normally that means work that is due.
+ * While the wheel is held back, it includes moving lines down a level ahead of time, since no
+ * interrupt may get to do that before their timers are due.
  */
 bool ktw_needs_waiter(const struct ktw_context *ctx)
 {
@@ -79,7 +90,7 @@ bool ktw_needs_waiter(const struct ktw_context *ctx)
 /* The total time for which the budget has kept due work waiting. */
 u64 ktw_held_back_ns(const struct ktw_context *ctx, u64 now)
 {
-	return ctx->held_back_ns + (ctx->held_back ? now - min(ctx->held_since, now) : 0);
+	return ctx->held_back_ns + (ctx->held_back ? now - min(ctx->held_back_since, now) : 0);
 }
 
 static void set_held_back(struct ktw_context *ctx, bool held_back)
@@ -88,7 +99,7 @@ static void set_held_back(struct ktw_context *ctx, bool held_back)
 
 	ctx->held_back_ns = ktw_held_back_ns(ctx, wheel->now);
 	ctx->held_back = held_back;
-	ctx->held_since = max(wheel->now, ktw_core_tick_time(wheel, wheel->due_tick));
+	ctx->held_back_since = max(wheel->now, ktw_core_tick_time(wheel, wheel->due_tick));
 }
 
 static void wake_claimer(struct ktw_context *ctx)
@@ -97,11 +108,12 @@ static void wake_claimer(struct ktw_context *ctx)
 		wake_up_interruptible(&ctx->claimers);
 }
 
+/* Publishes whether there is something to read, and wakes the waiters if more has expired. */
 static __always_inline void announce_expiries(struct ktw_context *ctx)
 {
 	struct ktw_core *wheel = &ctx->wheel;
 	bool readable = ktw_core_is_readable(wheel);
-	bool news = readable && (!ctx->readable || ctx->announced != wheel->counters.fired);
+	bool must_wake = readable && (!ctx->readable || ctx->announced != wheel->counters.fired);
 
 	lockdep_assert_held(&ctx->lock);
 
@@ -109,7 +121,7 @@ static __always_inline void announce_expiries(struct ktw_context *ctx)
 	WRITE_ONCE(ctx->readable, readable);
 	if (unlikely(ctx->handed_over) && !ktw_needs_waiter(ctx))
 		WRITE_ONCE(ctx->handed_over, false);
-	if (!news)
+	if (!must_wake)
 		return;
 	ctx->announced = wheel->counters.fired;
 	wake_up_interruptible_poll(&ctx->readers, EPOLLIN | EPOLLRDNORM);
@@ -117,7 +129,10 @@ static __always_inline void announce_expiries(struct ktw_context *ctx)
 	kill_fasync(&ctx->fasync, SIGIO, POLL_IN);
 }
 
-/* Only one, since a send may visit each thread of a process. Returns whether more are owed. */
+/*
+ * Sends at most one signal, since a send may visit every thread of a process with interrupts
+ * off. Returns whether more are owed; the interrupt sends those.
+ */
 static __always_inline bool send_next_signal(struct ktw_context *ctx)
 {
 	if (!ctx->wheel.on_expiry)
@@ -126,13 +141,14 @@ static __always_inline bool send_next_signal(struct ktw_context *ctx)
 	return ktw_signals_next_send(&ctx->signals) <= ctx->wheel.now;
 }
 
-/* For a holder's calls: locks the wheel and brings its time up to date. */
+/* Begins a system call's work on the wheel: locks it, and brings its time up to date. */
 void ktw_enter(struct ktw_context *ctx) __acquires(&ctx->lock)
 {
 	spin_lock_irq(&ctx->lock);
 	ktw_core_enter(&ctx->wheel, ktw_now(ctx));
 }
 
+/* Ends that work: wakes the waiters, sends a signal, arms the hrtimer and unlocks the wheel. */
 void ktw_leave(struct ktw_context *ctx) __releases(&ctx->lock)
 {
 	u64 now = ctx->wheel.now, next;
@@ -143,7 +159,7 @@ void ktw_leave(struct ktw_context *ctx) __releases(&ctx->lock)
 	send_next_signal(ctx);
 	ctx->budget.prepaid = true;
 	next = next_work_ns(ctx);
-	interrupt_by(ctx, next > now ? next : ktw_time_add(now, BACKLOG_DELAY_NS), 0);
+	arm_hrtimer_by(ctx, next > now ? next : ktw_time_add(now, BACKLOG_DELAY_NS), 0);
 	spin_unlock_irq(&ctx->lock);
 }
 
@@ -166,7 +182,10 @@ void ktw_catch_up(struct ktw_context *ctx) __must_hold(&ctx->lock)
 	}
 }
 
-/* A signal is being turned on, so the posts that were left for the next read cannot wait. */
+/*
+ * Collects the posts that ktw_core_defer_kicks() left for the next read. Called when O_ASYNC or
+ * a target is set, since their signals must not wait for a read.
+ */
 void ktw_end_deferral(struct ktw_context *ctx) __must_hold(&ctx->lock)
 {
 	ktw_core_end_deferral(&ctx->wheel);
@@ -184,12 +203,18 @@ static void hand_over(struct ktw_context *ctx)
 	wake_claimer(ctx);
 }
 
-/* Lets a waiter that has worked on a backlog sleep: the next interrupt wakes it again. */
+/*
+ * For a poller that must sleep although a backlog remains: has the next interrupt wake it
+ * again. Call it between ktw_enter() and ktw_leave().
+ */
 void ktw_hand_over_later(struct ktw_context *ctx)
 {
 	ktw_core_enter(&ctx->wheel, ktw_now(ctx));
 	WRITE_ONCE(ctx->handed_over, true);
-	/* An interrupt that is due already would come before the sleep. ktw_leave() arms anew. */
+	/*
+	 * An interrupt that is about to fire would wake the poller before it has slept. Forget
+	 * that interrupt, so that ktw_leave() arms the hrtimer for a little later.
+	 */
 	ctx->hrtimer_ns = KTW_NEVER;
 }
 
@@ -223,12 +248,15 @@ static void take_turn(struct ktw_context *ctx)
 
 	pause = ktw_turn_end(&ctx->budget, ctx->account, &turn);
 	next = next_work_ns(ctx);
-	/* A wheel that was refused with no work must still wake its waiters when work comes. */
+	/*
+	 * If the refused turn had no work to do, drop the pause. The next interrupt may be
+	 * refused too, but it must come on time, to hand the work over to the waiters.
+	 */
 	if (refused && next > wheel->now && !ctx->held_back)
 		pause = (struct ktw_pause) {};
 	earliest = max(next, ktw_time_add(wheel->now, pause.least_ns));
 	latest = max(earliest, ktw_time_add(wheel->now, pause.most_ns));
-	interrupt_by(ctx, earliest, latest - earliest);
+	arm_hrtimer_by(ctx, earliest, latest - earliest);
 }
 
 static enum hrtimer_restart ktw_hrtimer_fired(struct hrtimer *hrtimer)
@@ -242,11 +270,14 @@ static enum hrtimer_restart ktw_hrtimer_fired(struct hrtimer *hrtimer)
 	take_turn(ctx);
 	spin_unlock_irqrestore(&ctx->lock, flags);
 
-	/* Another CPU may have queued the hrtimer again, and HRTIMER_RESTART would corrupt it. */
+	/*
+	 * take_turn() or another CPU may have queued the hrtimer again already, and
+	 * HRTIMER_RESTART would then corrupt it.
+	 */
 	return HRTIMER_NORESTART;
 }
 
-/* Only while the wheel has never had a timer, so that the hrtimer is unused. */
+/* This initialises the hrtimer, so call it only before the wheel has had a timer. */
 void ktw_set_clock(struct ktw_context *ctx, clockid_t clock)
 {
 	ctx->clock = clock;

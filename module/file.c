@@ -11,8 +11,9 @@
 static atomic64_t last_wheel_id;
 
 /*
- * This runs under misc_mtx, where reclaim in a full cgroup would hold up every misc device.
- * So it charges no cgroup. It allocates little, and max_user_wheels bounds the total.
+ * The misc driver calls this under misc_mtx, where reclaim in a full cgroup would block the
+ * opening of every misc device. So these allocations are not charged to a cgroup. They are
+ * small, and max_user_wheels bounds their total.
  */
 static int ktw_open(struct inode *inode, struct file *file)
 {
@@ -43,6 +44,7 @@ static int ktw_open(struct inode *inode, struct file *file)
 	ctx->wheel.tick_ns = ktw_default_tick_ns();
 	ktw_drive_start(ctx);
 
+	/* All opens share the device's inode, but a trim must unmap only this wheel's pages. */
 	address_space_init_once(&ctx->mapping);
 	ctx->mapping.host = inode;
 	ctx->mapping.a_ops = inode->i_mapping->a_ops;
@@ -62,6 +64,7 @@ static int ktw_release(struct inode *inode, struct file *file)
 	ktw_free_targets(ctx);
 	ktw_free_table(ctx);
 	ktw_uncharge(account, KTW_TIMERS, ctx->reserved);
+	/* The file must not keep a pointer into @ctx, which is freed below. */
 	file->f_mapping = inode->i_mapping;
 	mutex_destroy(&ctx->map_lock);
 	mutex_destroy(&ctx->grow_lock);

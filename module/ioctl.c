@@ -24,7 +24,11 @@ static int submit(struct ktw_context *ctx, const struct ktw_request *requests, u
 	return ret;
 }
 
-/* For a request that returned @ret: while that is KTW_NEEDS_*, allocates and tries again. */
+/*
+ * @ret is the result of submitting @request. While the result is a KTW_NEEDS_*, which is
+ * positive, allocates the missing memory and submits the request again. Returns the last
+ * result.
+ */
 static int grow_and_submit(struct ktw_context *ctx, const struct ktw_request *request, int ret)
 {
 	u32 done;
@@ -142,6 +146,7 @@ static int ioctl_kick(struct ktw_context *ctx, unsigned long arg)
 	ktw_budget_note_caller(&ctx->budget);
 	ktw_core_kick(&ctx->wheel);
 	ktw_catch_up(ctx);
+	/* With O_ASYNC each expiry must raise its signal at once, so no kick may be skipped. */
 	if (!READ_ONCE(ctx->fasync))
 		ktw_core_defer_kicks(&ctx->wheel);
 	ktw_leave(ctx);

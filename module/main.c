@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* ktwheel: millions of timers behind one descriptor. Loading and unloading. */
+/*
+ * ktwheel: millions of timers behind one descriptor. This file registers the device.
+ *
+ * docs/architecture.md explains the design and its terms. context.h lists the other files, and
+ * core/ holds the timing wheel itself.
+ */
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 

@@ -15,15 +15,15 @@
 #define LINKS_BYTES	(KTW_CHUNK_TIMERS * sizeof(struct ktw_link))
 #define DETAILS_BYTES	(KTW_CHUNK_TIMERS * sizeof(struct ktw_details))
 
-/* A leaf, and those pages of its segment's tail that a chunk has needed. */
+/* A segment's entry in the table (see core/table.h), with the pages of its tail that exist. */
 struct paged_leaf {
 	struct ktw_leaf leaf;
 	void *tail[TAIL_PAGES];
 };
 
 /*
- * The memory for one more chunk. All is allocated before any is installed, so a failure
- * changes nothing.
+ * The memory for one more chunk, and for whatever it needs that the wheel does not have yet.
+ * Everything is allocated before anything is installed, so a failure changes nothing.
  */
 struct growth {
 	struct ktw_base *base;
@@ -43,7 +43,7 @@ static struct paged_leaf *find_leaf(struct ktw_context *ctx, u32 segment)
 	return leaf ? container_of(leaf, struct paged_leaf, leaf) : NULL;
 }
 
-/* @offset is in struct ktw_segment. */
+/* Which page of the tail holds byte @offset of a struct ktw_segment. */
 static unsigned int tail_page(size_t offset)
 {
 	return (offset - TAIL_OFFSET) / PAGE_SIZE;
@@ -54,12 +54,13 @@ static size_t bounds_offset(u32 index)
 	return TAIL_OFFSET + index % KTW_SEGMENT_TIMERS / KTW_LINE_TIMERS * sizeof(u64);
 }
 
-/* Three pages, which kmalloc() would round up to four. */
+/* A chunk's details fill three pages, which kmalloc() would round up to four. */
 static struct ktw_details *allocate_details(void)
 {
 	return alloc_pages_exact(DETAILS_BYTES, KTW_GFP | __GFP_ZERO);
 }
 
+/* After one failure these two allocate nothing, so the caller checks @growth->failed only once. */
 static void *grow_by(struct growth *growth, size_t bytes, gfp_t flags)
 {
 	void *memory = growth->failed ? NULL : kvmalloc(bytes, KTW_GFP | flags);
@@ -178,7 +179,7 @@ int ktw_add_chunk(struct ktw_context *ctx, u32 index, bool with_details)
 	return 0;
 }
 
-/* For a chunk that exists. */
+/* Gives the chunk of @index its details, if it has none. The chunk must exist. */
 int ktw_add_details(struct ktw_context *ctx, u32 index)
 {
 	struct ktw_chunk *chunk = ktw_table_find(&ctx->wheel.table, index);

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Showing a wheel's header and segments to its processes, and sweeping up after one that
+ * Mapping a wheel's header and segments into processes, and starting a sweep when a mapping
  * goes away.
  *
- * Pages are mapped by frame number. So nothing can pin a page beyond a trim, and
- * no map count is needed, which kernels before 5.11 cannot keep for a page that is
- * charged as kernel memory.
+ * Pages are mapped by frame number (VM_PFNMAP), for two reasons. get_user_pages() refuses such
+ * pages, so nothing can still be using a page that a trim frees. And they need no map count,
+ * which kernels before 5.11 cannot keep for a page that is charged as kernel memory.
  */
 #include <linux/mm.h>
 
@@ -67,8 +67,9 @@ static vm_fault_t ktw_fault(struct vm_fault *vmf)
 
 /*
  * A process that is killed between arming a word and posting it leaves a timer that the wheel
- * does not know of. This runs after the process's last write, so it starts a sweep. It does only
- * one batch itself: a process may have many mappings, and cannot be killed here.
+ * does not know of. A mapping is closed after the last write through it, so a sweep that starts
+ * now, and reads every word, will find that timer. Interrupts do all but the first batch of the
+ * sweep: a process may have many mappings, and cannot be killed while it closes them.
  */
 static void ktw_mapping_closed(struct vm_area_struct *vma)
 {

@@ -6,6 +6,7 @@
 
 #include "context.h"
 
+/* The first index of @chunk. It comes from userspace, so it is clamped against speculation. */
 static u32 chunk_start(const struct ktw_context *ctx, u32 chunk)
 {
 	return array_index_nospec(chunk * KTW_CHUNK_TIMERS, ctx->wheel.capacity);
@@ -28,7 +29,7 @@ static int add_missing(struct ktw_context *ctx, u32 first, const unsigned long *
 	if (!err)
 		return 0;
 	failed = bit;
-	/* A chunk stays only if another task has started a timer in it meanwhile. */
+	/* Undo. The trim spares a chunk in which another task has started a timer meanwhile. */
 	for_each_set_bit(bit, missing, failed) {
 		ktw_trim_chunk(ctx, chunk_start(ctx, first + bit));
 		cond_resched();
@@ -88,7 +89,7 @@ int ktw_reserve(struct ktw_context *ctx, u32 first, u32 count)
 
 	if (mutex_lock_killable(&ctx->grow_lock))
 		return -EINTR;
-	/* Without a mapping every timer starts by an add, which records details. */
+	/* If the wheel cannot be mapped, every add will need details, so allocate them now. */
 	err = reserve(ctx, first, count, !ctx->wheel.mappable);
 	mutex_unlock(&ctx->grow_lock);
 	return err;
@@ -142,7 +143,7 @@ int ktw_trim(struct ktw_context *ctx, u32 first, u32 count)
 	return err;
 }
 
-/* Exact, but for timers that change during the count. */
+/* Releases the lock between chunks, so timers that change meanwhile may be miscounted. */
 u32 ktw_count_pending(struct ktw_context *ctx)
 {
 	u32 index, pending = 0;

@@ -24,7 +24,7 @@ ssize_t ktw_read_iter(struct kiocb *iocb, struct iov_iter *to)
 		if ((file->f_flags & O_NONBLOCK) || (iocb->ki_flags & IOCB_NOWAIT))
 			return -EAGAIN;
 
-		/* In a hand-over, the wait below neither checks for signals nor sleeps. */
+		/* While handed_over is set, the wait below returns at once and sees no signal. */
 		if (signal_pending(current))
 			return -ERESTARTSYS;
 		cond_resched();
@@ -36,13 +36,13 @@ ssize_t ktw_read_iter(struct kiocb *iocb, struct iov_iter *to)
 }
 
 /*
- * Does one batch of the backlog. If more remains, a wake-up with no poll key makes
- * poll, select and epoll call ->poll again without returning to userspace.
+ * Does one batch of the backlog. If more remains, a wake-up that names no event makes poll,
+ * select and epoll call ->poll again without returning to userspace.
  */
 static void work_for_poller(struct ktw_context *ctx)
 {
 	ktw_core_advance(&ctx->wheel, KTW_TASK_BATCH);
-	/* epoll notices a signal only when it is about to sleep. */
+	/* epoll checks for signals only before it sleeps, so stop waking a signalled task. */
 	if (!ktw_needs_waiter(ctx) || test_thread_flag(TIF_SIGPENDING))
 		return;
 	if (ctx->wheel.now - ctx->poll_paused_ns < POLL_WORK_NS) {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Reading and claiming expiries. A host peeks first and takes afterwards, so that if its
- * copy to the reader falls short, it takes only what arrived.
+ * Reading and claiming expiries. A host lists them with ktw_core_peek(), copies them to the
+ * reader, and only then takes them off the queue. So if the copy falls short, nothing is lost.
  */
 #include "private.h"
 
@@ -89,7 +89,7 @@ static void start_next_period(struct ktw_core *wheel, struct ktw_ref timer,
 	arm_again(wheel, timer, ktw_word_make(KTW_STATE_ARMED, deadline));
 }
 
-/* A one-shot's word keeps its deadline, for a reader that took only the index. */
+/* A one-shot's word keeps its deadline, since KTW_SETUP_INDEXES gives a reader no other copy. */
 static __always_inline void finish_read(struct ktw_core *wheel, struct ktw_ref timer)
 {
 	struct ktw_details *details = ktw_ref_details(timer);

@@ -7,17 +7,18 @@
 
 #define STATE_BITS	2
 
-/* The state of one pass that expires timers: its limits, and the timers queued so far. */
-struct harvest {
-	u64 due_before;		/* deadlines before this expire; rounded, so words compare too */
-	u64 gated_before;	/* deadlines before this were set late, and are gated */
-	u64 oldest;		/* the earliest deadline that expired ungated */
+/* One pass over lines that expires their timers: its limits, and the timers queued so far. */
+struct expiry_pass {
+	u64 due_before;		/* deadlines before this expire; a multiple of 4 */
+	u64 gated_before;	/* a deadline before this had passed when it was set: see queue.h */
+	u64 oldest;		/* the earliest deadline that expired and was not gated */
 	struct ktw_appender appender;
 };
 
 /*
- * Rotates the state to the top, so that armed words sort by deadline and before all others.
- * Comparing keys needs no branch on the state, which would often be mispredicted.
+ * Makes the state bits zero if the word is armed, and rotates them to the top. An armed word's
+ * key is then its deadline / 4, and every other key is larger. Comparing keys needs no branch
+ * on the state, which would often be mispredicted.
  */
 static inline u64 sort_key(u64 word)
 {
@@ -58,9 +59,9 @@ static __always_inline u64 earliest_deadline(struct ktw_ref line)
 	return earliest;
 }
 
-static __always_inline struct harvest begin_harvest(struct ktw_core *wheel, u64 due_before)
+static __always_inline struct expiry_pass begin_pass(struct ktw_core *wheel, u64 due_before)
 {
-	return (struct harvest) {
+	return (struct expiry_pass) {
 		.due_before = ktw_word_round(due_before),
 		.gated_before = ktw_start_of_cursor_tick(wheel),
 		.oldest = wheel->now,
@@ -68,21 +69,24 @@ static __always_inline struct harvest begin_harvest(struct ktw_core *wheel, u64 
 	};
 }
 
-static __always_inline void end_harvest(struct ktw_core *wheel, const struct harvest *harvest)
+static __always_inline void end_pass(struct ktw_core *wheel, const struct expiry_pass *pass)
 {
 	struct ktw_counters *counters = &wheel->counters;
 
-	/* A wheel that queues nothing has appended too, which saves the loop a test. */
+	/* To save a test per timer, look() appends even if the wheel has no queue. Undo that. */
 	if (likely(wheel->queues))
-		ktw_append_end(wheel, KTW_QUEUE_GATE, harvest->appender);
+		ktw_append_end(wheel, KTW_QUEUE_GATE, pass->appender);
 	else
 		ktw_queue_join(wheel, KTW_QUEUE_HEAD, KTW_QUEUE_GATE);
-	counters->fired += harvest->appender.count;
-	counters->worst_late_ns = ktw_later(counters->worst_late_ns, wheel->now - harvest->oldest);
+	counters->fired += pass->appender.count;
+	counters->worst_late_ns = ktw_later(counters->worst_late_ns, wheel->now - pass->oldest);
 }
 
-/* Makes the due @word held, and gives its deadline. False if a process has changed it since. */
-static __always_inline bool hold(u64 *shared, u64 due_before, u64 *deadline)
+/*
+ * Changes the due word at @shared from armed to held, and gives its deadline. Returns false if
+ * a process has changed the word since find_due() read it.
+ */
+static __always_inline bool mark_held(u64 *shared, u64 due_before, u64 *deadline)
 {
 	u64 word = ktw_word_load(shared);
 
@@ -91,57 +95,60 @@ static __always_inline bool hold(u64 *shared, u64 due_before, u64 *deadline)
 		      ktw_word_cas(shared, word, *deadline + KTW_STATE_HELD));
 }
 
-static noinline void expire_set_late(struct ktw_core *wheel, struct ktw_ref timer, u64 deadline)
+static noinline void expire_gated(struct ktw_core *wheel, struct ktw_ref timer, u64 deadline)
 {
 	ktw_report_expiry(wheel, timer.index, deadline);
 	ktw_enqueue_gated(wheel, timer);
 }
 
-/* Tells the host of the line's @expired timers, outside the loop that most wheels run. */
-static noinline void call_hook(struct ktw_core *wheel, u32 first_index, u64 expired)
+/* Calls on_expiry for each bit of @expired. Out of line, since most wheels have no on_expiry. */
+static noinline void call_on_expiry(struct ktw_core *wheel, u32 first_index, u64 expired)
 {
 	while (expired)
 		wheel->on_expiry(wheel, first_index + ktw_pop_bit(&expired));
 }
 
-/* Expires the line's due timers, for one of @units each. Returns when to look again. */
-static __always_inline u64 look(struct ktw_core *wheel, struct harvest *harvest,
+/*
+ * Expires the line's due timers, and subtracts one from @units for each. Returns the deadline
+ * to file the line by, or KTW_NEVER.
+ */
+static __always_inline u64 look(struct ktw_core *wheel, struct expiry_pass *pass,
 				struct ktw_ref line, int *units)
 {
 	u64 *words = ktw_ref_word(line), earliest, deadline, expired;
-	u64 due = find_due(words, harvest->due_before, &earliest);
+	u64 due = find_due(words, pass->due_before, &earliest);
 	struct ktw_link *links;
 
 	if (!due)
 		return earliest;
 	links = ktw_ref_link(line);
-	/* Only a write against the rules can arm the word of an unread timer. */
+	/* Never queue a timer twice, even if a faulty process has armed its held word. */
 	due &= ~(u64)ktw_ref_line(line)->unread;
 	for (expired = due; due; --*units) {
 		unsigned int i = ktw_pop_bit(&due);
 
-		if (!hold(&words[i], harvest->due_before, &deadline)) {
-			/* Retry in the next tick: at once, the process could win for ever. */
+		if (!mark_held(&words[i], pass->due_before, &deadline)) {
+			/* Look again in the next tick: a retry loop could lose for ever. */
 			earliest = ktw_earlier(earliest, wheel->now + 1);
 			expired &= ~(1U << i);
-		} else if (unlikely(deadline < harvest->gated_before)) {
-			expire_set_late(wheel, ktw_ref_plus(line, i), deadline);
+		} else if (unlikely(deadline < pass->gated_before)) {
+			expire_gated(wheel, ktw_ref_plus(line, i), deadline);
 			expired &= ~(1U << i);
 		} else {
 			trace_ktwheel_expire(wheel->id, line.index + i, deadline);
-			harvest->oldest = ktw_earlier(harvest->oldest, deadline);
-			ktw_append_link(&harvest->appender, &links[i], line.index + i);
+			pass->oldest = ktw_earlier(pass->oldest, deadline);
+			ktw_append_link(&pass->appender, &links[i], line.index + i);
 		}
 	}
 	if (likely(wheel->queues))
 		ktw_ref_line(line)->unread |= expired;
 	if (unlikely(wheel->on_expiry))
-		call_hook(wheel, line.index, expired);
+		call_on_expiry(wheel, line.index, expired);
 	return earliest;
 }
 
-/* Finds the line at @node a look early, so that its cache misses overlap that look. */
-static __always_inline struct ktw_ref start_loading(const struct ktw_core *wheel, u32 node)
+/* Prefetches the line at @node, so that it loads while the line before it is looked at. */
+static __always_inline struct ktw_ref prefetch_line(const struct ktw_core *wheel, u32 node)
 {
 	struct ktw_ref line = { NULL, node };
 
@@ -153,11 +160,15 @@ static __always_inline struct ktw_ref start_loading(const struct ktw_core *wheel
 	return line;
 }
 
-/* Looks at the lines of the slot that is being drained, from @node on. */
+/*
+ * Looks at a slot's lines from *@node on, and leaves *@node at the first that it did not reach.
+ * The caller unlinks the others. While a line's words are read, its bound is KTW_NEVER, so that
+ * a process that changes one of them meanwhile will post the line.
+ */
 int ktw_look_at_slot(struct ktw_core *wheel, u32 *node, int units)
 {
-	struct harvest harvest = begin_harvest(wheel, ktw_end_of_cursor_tick(wheel));
-	struct ktw_ref ahead = start_loading(wheel, *node);
+	struct expiry_pass pass = begin_pass(wheel, ktw_end_of_cursor_tick(wheel));
+	struct ktw_ref ahead = prefetch_line(wheel, *node);
 	u32 next = *node;
 
 	for (; units > 0 && next < KTW_FIRST_HEAD; units--) {
@@ -166,36 +177,38 @@ int ktw_look_at_slot(struct ktw_core *wheel, u32 *node, int units)
 		u64 earliest;
 
 		next = ktw_ref_line(line)->link.next;
-		ahead = start_loading(wheel, next);
+		ahead = prefetch_line(wheel, next);
 		ktw_word_swap(ktw_ref_bound(line), KTW_NEVER);
-		earliest = look(wheel, &harvest, line, &units);
+		earliest = look(wheel, &pass, line, &units);
 		if (earliest >= KTW_NEVER) {
 			ktw_ref_line(line)->tick = KTW_NO_TICK;
 			continue;
 		}
+		/* look() used no unit, so nothing in the line was due. */
 		if (units == before) {
 			trace_ktwheel_refile(wheel->id, line.index, earliest);
 			wheel->counters.refiled++;
 		}
 		ktw_file(wheel, line, ktw_due_tick(wheel, earliest));
 	}
-	end_harvest(wheel, &harvest);
+	end_pass(wheel, &pass);
 	*node = next;
 	return units;
 }
 
 static noinline int expire_posted(struct ktw_core *wheel, struct ktw_ref line, int units)
 {
-	struct harvest harvest = begin_harvest(wheel, wheel->collection.due_before);
+	struct expiry_pass pass = begin_pass(wheel, wheel->collection.due_before);
 
-	ktw_file_by(wheel, line, look(wheel, &harvest, line, &units));
-	end_harvest(wheel, &harvest);
+	ktw_file_by(wheel, line, look(wheel, &pass, line, &units));
+	end_pass(wheel, &pass);
 	return units;
 }
 
 /*
- * For a posted line whose timers have all been stopped since. They are likely to be set
- * again, for later. If the line is filed for an old deadline, those sets need no post.
+ * For a posted line with no armed word. Its stopped timers are likely to be set again, to later
+ * deadlines than they had. So file the line by the earliest deadline that they had: those sets
+ * will then find an early enough bound, and need no post.
  */
 static noinline void file_stopped(struct ktw_core *wheel, struct ktw_ref line)
 {
@@ -212,7 +225,10 @@ static noinline void file_stopped(struct ktw_core *wheel, struct ktw_ref line)
 	ktw_file_by(wheel, line, earliest);
 }
 
-/* A post only ever moves a line earlier, so its bound can stay while its words are read. */
+/*
+ * Files a posted line earlier if need be, and never later. So its bound stays true, and need
+ * not be KTW_NEVER while the words are read.
+ */
 static __always_inline int look_at_posted(struct ktw_core *wheel, struct ktw_ref line, int units)
 {
 	u64 earliest = earliest_deadline(line);
@@ -257,7 +273,10 @@ int ktw_look_at_posted(struct ktw_core *wheel, struct ktw_leaf *leaf, int units)
 	return units;
 }
 
-/* Goes on with the sweep, to the end of a chunk at most. */
+/*
+ * Goes on with the sweep (see ktw_core_start_sweep()), to the end of one chunk at most. It only
+ * files lines: a deadline that has passed goes into the cursor's tick, to expire there.
+ */
 int ktw_sweep(struct ktw_core *wheel, int units)
 {
 	u32 first = ktw_table_next_chunk(&wheel->table, wheel->sweep_next);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * The next look, and collecting the posts. look.c looks at the lines.
+ * The wheel's side of posting; struct ktw_segment gives a process's side. A process posts a
+ * line whose bound is too late for a new deadline. The wheel collects the posts at a kick, and
+ * by the time that it has published as its "next look". look.c looks at the posted lines.
  *
  * Processes take no lock, so three races are decided by order alone. In each, both
  * sides write, fence and read, and whichever is second sees the other's write.
@@ -16,8 +18,8 @@
  *	sets the posts			clears read_collects
  *	loads read_collects		takes the posts
  *
- * The wheel's fence is ktw_word_swap(). To publish an earlier bound or next look
- * needs no fence, since looking earlier also satisfies the old value.
+ * The wheel's fence is ktw_word_swap(). Publishing an earlier bound or next look needs no
+ * fence: a process that still sees the later value at worst posts or kicks needlessly.
  *
  * Nothing shared is trusted. Bounds and the header's times are never read back,
  * posts for missing chunks are ignored, and no access is ever retried.
@@ -70,7 +72,10 @@ int ktw_collect(struct ktw_core *wheel, int units)
 	return units;
 }
 
-/* Until the collection ends, the cursor stays, so that each posted timer gets its own tick. */
+/*
+ * Takes the top level of the posts. The cursor does not advance until the collection ends, or
+ * it could pass the tick of a posted timer, which would then expire out of order.
+ */
 static void begin_collection(struct ktw_core *wheel, u64 due_before)
 {
 	struct ktw_collection *collection = &wheel->collection;
@@ -93,7 +98,7 @@ static void begin_collection(struct ktw_core *wheel, u64 due_before)
  * Publishes the next look. If it moves later, the posts that rely on the old one
  * must be collected now: returns true if there are any.
  */
-bool ktw_promise_look(struct ktw_core *wheel, u64 tick)
+bool ktw_publish_next_look(struct ktw_core *wheel, u64 tick)
 {
 	bool later = tick > wheel->look_tick;
 
@@ -109,7 +114,11 @@ bool ktw_promise_look(struct ktw_core *wheel, u64 tick)
 /* Takes the posts. The host then advances the wheel while ktw_core_must_catch_up(). */
 void ktw_core_kick(struct ktw_core *wheel)
 {
-	/* When behind, the wheel cannot tell a deadline that was set late from one it missed. */
+	/*
+	 * If the wheel is up to date, every posted deadline that has passed expires at once. If
+	 * it is behind, such a deadline may have been set in good time, so it waits for its own
+	 * tick.
+	 */
 	if (ktw_core_is_behind(wheel, wheel->now_tick))
 		begin_collection(wheel, ktw_end_of_cursor_tick(wheel));
 	else
@@ -117,8 +126,10 @@ void ktw_core_kick(struct ktw_core *wheel)
 }
 
 /*
- * For the end of a kick. While an expiry is unread, the reader is sure to come, so further
- * deadlines in the past can wait for it. Not if the host acts on each expiry as it happens.
+ * Call this at the end of a kick. If an expiry is unread, a read will follow anyway. So tell
+ * the processes to post further past deadlines without a kick, and leave those posts to that
+ * read: this is the "deferral". A host with on_expiry must hear of each expiry at once, so
+ * nothing is deferred there.
  */
 void ktw_core_defer_kicks(struct ktw_core *wheel)
 {
@@ -128,7 +139,7 @@ void ktw_core_defer_kicks(struct ktw_core *wheel)
 	ktw_word_store(&wheel->header->read_collects, 1);
 }
 
-/* Kicks on behalf of the processes that were told not to. Comes before any expiry is taken. */
+/* Ends the deferral, and makes up for the skipped kicks. Call it before taking any expiry. */
 void ktw_core_end_deferral(struct ktw_core *wheel)
 {
 	if (!wheel->read_collects)

@@ -12,7 +12,7 @@ int ktw_look_at_posted(struct ktw_core *wheel, struct ktw_leaf *leaf, int units)
 int ktw_sweep(struct ktw_core *wheel, int units);
 
 /* posts.c */
-bool ktw_promise_look(struct ktw_core *wheel, u64 tick);
+bool ktw_publish_next_look(struct ktw_core *wheel, u64 tick);
 int ktw_collect(struct ktw_core *wheel, int units);
 
 /* Clears the lowest bit that is set, and returns its number. */
@@ -29,7 +29,7 @@ static inline struct ktw_ref ktw_line_of(struct ktw_ref timer)
 	return (struct ktw_ref) { timer.chunk, timer.index & ~(KTW_LINE_TIMERS - 1) };
 }
 
-/* Pending means unread or armed. @word is untrusted, so its held state counts for nothing. */
+/* Pending means armed or unread. A process can forge a held @word, so ask the queue instead. */
 static inline bool ktw_is_pending(struct ktw_ref timer, u64 word)
 {
 	return ktw_word_state(word) == KTW_STATE_ARMED || ktw_is_unread(timer);

@@ -3,9 +3,9 @@
  * The queue of expired timers, in the order of their ticks. Private to the core.
  *
  * It is one circular list: HEAD -> readable timers -> GATE -> gated timers -> HEAD.
- * A timer that is set to a deadline in the past expires at once, but counts as due
- * in the tick of that set. If the wheel is behind, earlier ticks may have timers
- * still to come, so it waits behind the gate until the wheel has caught up.
+ * A timer that is set to a past deadline expires at once, but must be read after the timers
+ * that were due by the time at which it was set. If the wheel is behind, some of those have not
+ * expired yet. So the timer is "gated": it waits after GATE until the wheel has caught up.
  */
 #ifndef KTW_CORE_QUEUE_H
 #define KTW_CORE_QUEUE_H
@@ -26,7 +26,10 @@ static inline void ktw_queue_join(struct ktw_core *wheel, u32 prev, u32 next)
 	ktw_queue_link(wheel, next)->prev = prev;
 }
 
-/* Appends a run of timers before one of the heads, whose link ktw_append_end() updates. */
+/*
+ * Appends several timers before HEAD or GATE, and closes the list only once, in
+ * ktw_append_end(). Until then the list is broken after @tail, the link of node @last.
+ */
 struct ktw_appender {
 	struct ktw_link *tail;
 	u32 last;
@@ -60,7 +63,7 @@ static inline void ktw_append_end(struct ktw_core *wheel, u32 head, struct ktw_a
 	wheel->unread += appender.count;
 }
 
-/* For each timer whose word has just been made held, whether or not the wheel queues it. */
+/* Traces, counts and reports one expiry. look() does the same for a whole line by itself. */
 static __always_inline void ktw_report_expiry(struct ktw_core *wheel, u32 index, u64 deadline)
 {
 	trace_ktwheel_expire(wheel->id, index, deadline);
@@ -69,7 +72,7 @@ static __always_inline void ktw_report_expiry(struct ktw_core *wheel, u32 index,
 		wheel->on_expiry(wheel, index);
 }
 
-/* For a timer whose deadline had passed when it was set. Call ktw_try_gate() afterwards. */
+/* Queues a timer that was set to a past deadline. Call ktw_release_gated() afterwards. */
 static inline void ktw_enqueue_gated(struct ktw_core *wheel, struct ktw_ref timer)
 {
 	struct ktw_appender appender;
@@ -90,7 +93,7 @@ static inline bool ktw_is_unread(struct ktw_ref timer)
 }
 
 /* If the wheel has caught up, makes the gated timers readable by moving the gate behind them. */
-static inline void ktw_try_gate(struct ktw_core *wheel)
+static inline void ktw_release_gated(struct ktw_core *wheel)
 {
 	struct ktw_link *gate = ktw_queue_link(wheel, KTW_QUEUE_GATE);
 

@@ -22,12 +22,13 @@ static __always_inline int find_pending(struct ktw_core *wheel, u32 index, struc
 	return ktw_is_pending(*timer, *word) ? 0 : -ENOENT;
 }
 
-static u64 started_word(const struct ktw_core *wheel, u64 deadline)
+/* The word for a timer that a request sets to @deadline: held at once, if that has passed. */
+static u64 word_for_deadline(const struct ktw_core *wheel, u64 deadline)
 {
 	return ktw_word_make(deadline <= wheel->now ? KTW_STATE_HELD : KTW_STATE_ARMED, deadline);
 }
 
-/* For a timer whose word has just been given its started_word(). */
+/* Files or expires a timer whose word has just been set to word_for_deadline(). */
 static void start_timer(struct ktw_core *wheel, struct ktw_ref timer, u64 deadline)
 {
 	ktw_withdraw(wheel, timer);
@@ -89,8 +90,8 @@ static int submit_add(struct ktw_core *wheel, const struct ktw_request *request)
 	if (has_details && !details)
 		return KTW_NEEDS_DETAILS;
 	if (request->flags & KTW_REPLACE)
-		ktw_word_store(ktw_ref_word(timer), started_word(wheel, deadline));
-	else if (!ktw_word_cas(ktw_ref_word(timer), word, started_word(wheel, deadline)))
+		ktw_word_store(ktw_ref_word(timer), word_for_deadline(wheel, deadline));
+	else if (!ktw_word_cas(ktw_ref_word(timer), word, word_for_deadline(wheel, deadline)))
 		return -EAGAIN;
 
 	if (has_details)
@@ -136,7 +137,7 @@ static int submit_refresh(struct ktw_core *wheel, const struct ktw_request *requ
 		time = details->timeout;
 	}
 	deadline = request->flags == KTW_ABSOLUTE ? time : ktw_time_add(wheel->now, time);
-	if (!ktw_word_cas(ktw_ref_word(timer), word, started_word(wheel, deadline)))
+	if (!ktw_word_cas(ktw_ref_word(timer), word, word_for_deadline(wheel, deadline)))
 		return -EAGAIN;
 
 	if (request->flags == KTW_NEW_TIMEOUT) {
@@ -163,7 +164,7 @@ static void unfile_if_empty(struct ktw_core *wheel, struct ktw_ref line)
 #pragma GCC unroll 8
 	for (i = 0; i < KTW_LINE_TIMERS; i++)
 		states |= words[i];
-	/* A held word passes for an armed one here. That only leaves the line to its look. */
+	/* A held word keeps the line filed too, which costs only one needless look. */
 	if (ktw_word_state(states) != KTW_STATE_IDLE)
 		return;
 	ktw_unfile(wheel, ktw_ref_line(line));
@@ -224,7 +225,10 @@ int ktw_core_submit(struct ktw_core *wheel, const struct ktw_request *requests, 
 	const struct ktw_request *request;
 	int ret = 0;
 
-	/* A request may withdraw the expiry that the deferred posts were waiting with. */
+	/*
+	 * Posts are left for the next read only while an expiry is unread. A request may
+	 * withdraw that expiry, and then no read would come.
+	 */
 	if (unlikely(wheel->read_collects))
 		ktw_core_end_deferral(wheel);
 	for (request = requests; request < requests + count; request++) {
@@ -232,7 +236,7 @@ int ktw_core_submit(struct ktw_core *wheel, const struct ktw_request *requests, 
 		if (ret)
 			break;
 	}
-	ktw_try_gate(wheel);
+	ktw_release_gated(wheel);
 	*done = request - requests;
 	return ret;
 }

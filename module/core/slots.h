@@ -27,7 +27,10 @@ static inline void ktw_slot_join(struct ktw_core *wheel, u32 prev, u32 next)
 	ktw_slot_link(wheel, next)->prev = prev;
 }
 
-/* The index in ktw_base.slots. @slot is a tick divided by the level's slot width. */
+/*
+ * A slot number is a tick divided by the level's slot width, and only ever grows. This gives
+ * the slot's "list": its index in ktw_base.slots, which wraps around on each level.
+ */
 static inline u32 ktw_slot_list(unsigned int level, u64 slot)
 {
 	return level * KTW_LEVEL_SLOTS + (u32)slot % KTW_LEVEL_SLOTS;
@@ -38,7 +41,7 @@ static inline u64 ktw_slot_start(unsigned int level, u64 slot)
 	return slot << (level * KTW_LEVEL_SHIFT);
 }
 
-/* The tick from which a slot may be drained: above level 0, one slot's width early. */
+/* The tick from which a slot's lines may be taken out: above level 0, one slot's width early. */
 static inline u64 ktw_slot_wake(unsigned int level, u64 slot)
 {
 	return level ? ktw_slot_start(level, slot - 1) : slot;
@@ -101,7 +104,7 @@ static inline u64 ktw_end_of_cursor_tick(const struct ktw_core *wheel)
 	return wheel->cursor * wheel->tick_ns + 1;
 }
 
-/* For a line that is in no slot. */
+/* Files a line for @tick, and publishes that as its bound. The line must be in no slot. */
 static __always_inline void ktw_file(struct ktw_core *wheel, struct ktw_ref line, u64 tick)
 {
 	ktw_ref_line(line)->tick = tick;

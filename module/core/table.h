@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The timer table: a leaf for each segment, and in it the chunks of timers that
- * have been reserved. Nothing in it ever moves, so growth costs the same at any size.
+ * The timer table, which finds a timer by its index in two steps. Each segment of indexes has
+ * a "leaf", which is an array of chunks. A "chunk" is the timers whose words fill one page, and
+ * has memory only once it is reserved. Nothing ever moves, so growth costs the same at any size.
  */
 #ifndef KTW_CORE_TABLE_H
 #define KTW_CORE_TABLE_H
@@ -53,10 +54,10 @@ struct ktw_chunk {
 	struct ktw_details *details;	/* NULL until a request needs them */
 };
 
-/* The host supplies it zeroed. */
+/* One segment's chunks. The host supplies a leaf zeroed. */
 struct ktw_leaf {
 	struct ktw_chunk chunks[KTW_LEAF_CHUNKS];
-	struct ktw_posts *posts;	/* shared; NULL unless the wheel is mapped */
+	struct ktw_posts *posts;	/* shared; NULL unless the wheel is mappable */
 };
 
 struct ktw_table {
@@ -70,7 +71,7 @@ struct ktw_ref {
 	u32 index;
 };
 
-/* The two finds accept untrusted numbers, and return NULL for a missing leaf or chunk. */
+/* The next two functions accept untrusted numbers, and return NULL if nothing is there. */
 static inline struct ktw_leaf *ktw_table_find_leaf(const struct ktw_table *table, u32 segment)
 {
 	if (segment >= table->segments)
@@ -89,7 +90,10 @@ static inline struct ktw_chunk *ktw_table_find(const struct ktw_table *table, u3
 	return chunk->words ? chunk : NULL;
 }
 
-/* The start of the first chunk that exists, from that of @index on; else KTW_CAPACITY_MAX. */
+/*
+ * The first index of the chunk that holds @index, or if that is missing, of the next chunk that
+ * exists. KTW_CAPACITY_MAX if there is none.
+ */
 static inline u32 ktw_table_next_chunk(const struct ktw_table *table, u32 index)
 {
 	index -= index % KTW_CHUNK_TIMERS;

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The core: a hierarchical, tickless timing wheel that files lines of timers.
+ * The core: a hierarchical timing wheel. It schedules timers by the "line" of eight. To "file"
+ * a line is to link it into the slot for a tick, and to "look" at it is to read its words,
+ * expire those that are due, and file it again. Ticks in which no line is filed cost nothing.
  *
- * It takes no lock, allocates nothing and reads no clock, so the kernel, the
- * user engine and the tests compile the same files. Each of those hosts brings a
- * <core_port.h>, serialises its calls, and puts each group of them between
- * ktw_core_enter() and ktw_core_leave(). Only shared memory may change during a
- * call: posts.c explains how.
+ * The core takes no lock, allocates nothing and reads no clock, so the module, the user engine
+ * and the tests compile the same files. Each of those "hosts" brings a <core_port.h>,
+ * serialises its calls, and puts those that change timers between ktw_core_enter() and
+ * ktw_core_leave(). Only shared memory may change during a call: posts.c explains how.
  */
 #ifndef KTW_CORE_WHEEL_H
 #define KTW_CORE_WHEEL_H
@@ -15,10 +16,11 @@
 #include "word.h"
 
 /*
- * A slot is 256 times as wide as one on the level below, and a level has 512 slots. So
- * the level below can take a slot's lines one slot's width early, while nothing else is
- * due: this is the "early cascade". Seven levels reach the end of the clock at the
- * smallest tick.
+ * A slot is 256 times as wide as one on the level below, and a level has 512 slots, so a level
+ * spans two slots of the level above. To "cascade" a slot is to move its lines down a level.
+ * The level below has room for them a whole slot's width before they can be due, so the wheel
+ * does this "early cascade" while nothing else is due. Seven levels reach the end of the clock
+ * at the smallest tick.
  *
  *	level	a slot, at a tick of 1 us	at a tick of 1 ms
  *	0	1 us				1 ms
@@ -44,20 +46,23 @@
 
 struct ktw_counters {
 	u64 fired;
-	u64 refiled;		/* lines looked at, in which nothing was due */
-	u64 cascaded;		/* lines moved down a level */
+	u64 refiled;		/* lines looked at and filed again, with nothing due */
+	u64 cascaded;		/* lines moved down a level without a look */
 	u64 worst_late_ns;	/* from a deadline to its expiry */
 	u64 worst_read_ns;	/* from a deadline to its read */
 };
 
-/* The posts that have been taken from shared memory, and not yet looked at. */
+/*
+ * A collection: the posts that have been taken from shared memory, and whose lines have not yet
+ * been looked at. It can last for several calls, so it records how far it has come.
+ */
 struct ktw_collection {
 	bool active;
-	u64 segments[KTW_SEGMENTS_MAX / 64];
-	u32 segment;
-	u64 groups;		/* of @segment */
-	u32 group;
-	u64 lines;		/* of @group */
+	u64 segments[KTW_SEGMENTS_MAX / 64];	/* a bit for each segment not yet begun */
+	u32 segment;		/* the segment being collected */
+	u64 groups;		/* a bit for each of its groups not yet begun */
+	u32 group;		/* the group being collected */
+	u64 lines;		/* a bit for each of its lines not yet looked at */
 	u64 due_before;		/* a posted deadline before this expires at once */
 };
 
@@ -73,19 +78,19 @@ struct ktw_core {
 	u32 capacity;
 	bool mappable;		/* processes may write to the words: KTW_SETUP_POSTS */
 	bool queues;		/* expiries wait to be read: no KTW_SETUP_NO_QUEUE */
-	bool read_collects;	/* as published in the header */
-	u64 now;
+	bool read_collects;	/* the next read collects the posts: a copy of the header's flag */
+	u64 now;		/* as of the last ktw_core_enter() */
 	u64 now_tick;
 	u64 cursor;		/* the tick being worked on: min(now_tick, due_tick) */
-	u64 wake_tick;		/* no work before this */
-	u64 due_tick;		/* no work before this, except early cascades and a sweep */
-	u64 look_tick;		/* the next look, as promised to posters */
-	u64 gate_tick;		/* the timers behind the gate count as due at this */
+	u64 wake_tick;		/* there is no work of any kind before this tick */
+	u64 due_tick;		/* the same, leaving out what can wait: early cascades, a sweep */
+	u64 look_tick;		/* the tick of the header's next_look_ns */
+	u64 gate_tick;		/* gated timers become readable once this tick is done */
 	u64 unread_since;	/* about when the queue was last empty */
 	u32 sweep_next;		/* the next index to sweep, or KTW_CAPACITY_MAX for no sweep */
 	bool sweep_again;	/* another whole sweep follows this one */
-	u32 unread;		/* bits set in all ktw_line.unread masks */
-	struct ktw_link queue[2];
+	u32 unread;		/* how many timers are in the queue, gated ones included */
+	struct ktw_link queue[2];	/* of KTW_QUEUE_HEAD and KTW_QUEUE_GATE */
 	struct ktw_base *base;
 	struct ktw_header *header;	/* shared; NULL unless @mappable */
 	/* If the host sets this, it is called for each timer that expires. */
@@ -94,7 +99,7 @@ struct ktw_core {
 	struct ktw_counters counters;
 	struct ktw_collection collection;
 	u64 occupied_words;	/* bit N is set if occupied[N] is not zero */
-	u64 occupied[KTW_SLOTS / 64];
+	u64 occupied[KTW_SLOTS / 64];	/* a bit for each slot that holds a line */
 };
 
 /* setup.c */
@@ -109,7 +114,7 @@ bool ktw_core_remove_chunk(struct ktw_core *wheel, u32 index, struct ktw_chunk *
 u32 ktw_core_count_pending(const struct ktw_core *wheel, u32 index);
 bool ktw_core_find_expired(const struct ktw_core *wheel, u32 *index, u32 end);
 
-/* turn.c. A unit of work is a line looked at or moved, or a timer expired. */
+/* advance.c. A unit of work is a line looked at or moved, or a timer expired. */
 void ktw_core_advance(struct ktw_core *wheel, int units);
 void ktw_core_start_sweep(struct ktw_core *wheel);
 
@@ -142,7 +147,7 @@ static inline bool ktw_core_has_work(const struct ktw_core *wheel)
 	return wheel->wake_tick <= wheel->now_tick;
 }
 
-/* Whether the wheel has yet to do what was due at @tick, which is not after now. */
+/* Whether work that was due by @tick is still undone. @tick must not be after now_tick. */
 static inline bool ktw_core_is_behind(const struct ktw_core *wheel, u64 tick)
 {
 	return wheel->due_tick <= tick;
@@ -171,9 +176,9 @@ static inline bool ktw_core_has_gated(const struct ktw_core *wheel)
 }
 
 /*
- * Whether the wheel is behind @tick, with posts to collect or timers at the gate. After
- * a kick or a request, the host advances the wheel until this is false. @tick is the
- * tick of that call.
+ * A kick, or a request with a past deadline, must leave its expiries readable. So the host then
+ * advances the wheel while this is true, that is, while posts or gated timers wait behind work
+ * that was due by @tick. @tick is now_tick at the time of the kick or request.
  */
 static inline bool ktw_core_must_catch_up(const struct ktw_core *wheel, u64 tick)
 {
@@ -181,27 +186,37 @@ static inline bool ktw_core_must_catch_up(const struct ktw_core *wheel, u64 tick
 	       (wheel->collection.active || ktw_core_has_gated(wheel));
 }
 
-/* The word that a claim writes now. Its deadline is after that of every earlier owner. */
+/*
+ * The ticket: the word that a claim writes now. Earlier tickets of the timer have expired, so
+ * their deadlines are not after now, and none of them equals this one.
+ */
 static inline u64 ktw_core_ticket(const struct ktw_core *wheel, u64 hold_ns)
 {
 	return ktw_word_make(KTW_STATE_ARMED, ktw_time_add(wheel->now, hold_ns));
 }
 
-/* Tells the wheel the time, which never goes back, and stops short of KTW_NEVER. */
+/* Tells the wheel the time. The wheel ignores a step back, and keeps its time below KTW_NEVER. */
 static inline void ktw_core_enter(struct ktw_core *wheel, u64 now)
 {
-	/* A process that sees an earlier bound must not skip a read for the old promise. */
+	/*
+	 * Withdraw next_read_ns until ktw_core_leave(). The host may now file a line earlier,
+	 * and a process that saw the new bound with the old next_read_ns would skip a read that
+	 * it needs.
+	 */
 	if (wheel->header)
 		ktw_word_store(&wheel->header->next_read_ns, 0);
 	if (now <= wheel->now)
 		return;
 	wheel->now = ktw_earlier(now, KTW_NEVER - 1);
 	wheel->now_tick = div_u64(wheel->now, wheel->tick_ns);
-	/* Skip idle time, so that a new timer is filed by its true distance. */
+	/*
+	 * Move the cursor over empty ticks, since a line's level depends on its distance from
+	 * it.
+	 */
 	wheel->cursor = ktw_earlier(wheel->now_tick, wheel->due_tick);
 }
 
-/* Publishes a time before which a read would find nothing, and which is @latest at most. */
+/* Publishes next_read_ns, before which a read would find nothing. The host caps it at @latest. */
 static inline void ktw_core_leave(struct ktw_core *wheel, u64 latest)
 {
 	if (wheel->header && !ktw_core_is_readable(wheel))

@@ -27,7 +27,7 @@ static inline u64 ktw_time_add(u64 base, u64 ns)
 	return ktw_time_clamp(base + ktw_time_clamp(ns));
 }
 
-/* @deadline must be clamped. Rounding up keeps a timer from firing early. */
+/* Rounds a clamped @deadline to a multiple of 4: upwards, so that no timer fires early. */
 static inline u64 ktw_word_round(u64 deadline)
 {
 	return (deadline + KTW_WORD_STATE) & ~KTW_WORD_STATE;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
  * The posting protocol, for the model checker spin: two posters against the kernel.
- * It follows userlib/array/{deadlines,post}.c and module/core/{posts,look,turn}.c, under
+ * It follows userlib/array/{deadlines,post}.c and module/core/{posts,look,advance}.c, under
  * their names, and must change when they do.
  *
  * Each atomic block makes one shared access at most. Nothing waits for a poster and

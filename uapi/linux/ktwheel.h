@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: (GPL-2.0-only WITH Linux-syscall-note) OR MIT */
 /*
- * The ABI of /dev/ktwheel. Each open() is one timing wheel.
+ * The ABI of /dev/ktwheel. Each open() is one timing wheel: a set of timers, each
+ * named by an index that the caller picks. The ioctls add, refresh and cancel
+ * timers, and read() returns their expiries. A timer is pending while it is armed
+ * or has an unread expiry. With KTW_SETUP_POSTS, a process can also change timers
+ * through mmap(), with no system call: see struct ktw_segment.
  *
  * Times are nanoseconds on the wheel's clock, as the opener's time namespace
  * sees it. Every struct has one layout on 32 and 64 bits. Unknown flags, and
@@ -14,6 +18,7 @@
 
 #define KTW_DEVICE_NAME		"ktwheel"
 
+/* A wheel expires timers in steps of one tick. Its capacity is how many indexes it has. */
 #define KTW_TICK_MIN_NS		1000U
 #define KTW_TICK_DEFAULT_NS	1000000U
 #define KTW_TICK_MAX_NS		1000000000U
@@ -24,34 +29,42 @@
 /* Times saturate here, and a timer with this deadline does not expire. */
 #define KTW_NEVER		0x7ffffffffffffffcULL
 
-/* Each timer is one __u64, its word: a deadline, which is a multiple of 4, and a state. */
+/* A timer's word is one __u64: a deadline, which is a multiple of 4, ORed with a state. */
 #define KTW_WORD_STATE		0x3ULL
 #define KTW_WORD_DEADLINE	0x7ffffffffffffffcULL
 
 #define KTW_STATE_IDLE		0U	/* not pending */
 #define KTW_STATE_ARMED		1U	/* will fire at the word's deadline */
-#define KTW_STATE_STOPPED	2U	/* not pending; only a process writes this state */
+#define KTW_STATE_STOPPED	2U	/* as idle, but written only by a process */
 #define KTW_STATE_HELD		3U	/* expired and unread */
 
-/* A line is 8 neighbouring words, a group is 64 lines, and a segment is 64 groups. */
+/*
+ * The kernel schedules timers by the line, which is 8 neighbouring words. For the bitmaps of
+ * posts, 64 lines make a group, and 64 groups make a segment.
+ */
 #define KTW_LINE_TIMERS		8U
 #define KTW_GROUP_TIMERS	(64 * KTW_LINE_TIMERS)
 #define KTW_SEGMENT_TIMERS	(64 * KTW_GROUP_TIMERS)
 #define KTW_SEGMENTS_MAX	(KTW_CAPACITY_MAX / KTW_SEGMENT_TIMERS)
 
-/* For mmap(): multiples of any page size up to 64 KiB. The header is at offset 0. */
+/*
+ * Where struct ktw_segment number @n lies in the mapping; struct ktw_header is at offset 0.
+ * Each offset is aligned for any page size up to 64 KiB.
+ */
 #define KTW_SEGMENT_OFFSET(n)	(0x10000U + (n) * 0x50000U)
 
 /**
  * struct ktw_header - the start of a wheel's mapping
- * @next_look_ns: the kernel will collect the posts by this time
- * @next_read_ns: a read before this time would find nothing. Zero promises nothing.
+ * @next_look_ns: the "next look": the kernel will collect the posts by this time
+ * @next_read_ns: a read before this time would find nothing; zero if that is not known
  * @read_collects: if not zero, an expiry is unread, and the next read will collect
- *	the posts. A deadline that has passed then needs no kick.
+ *	the posts. A deadline that has passed then needs no KTW_IOC_KICK.
  * @reserved: not to be used
  * @posted_segments: a bit for each segment that has a post
  *
- * A post is a bit that a process sets to ask the kernel to read a line's words.
+ * A post is a bit that a process sets to ask the kernel to look at a line, that
+ * is, to read its words. The kernel collects the posts by clearing the bits and
+ * looking at those lines. KTW_IOC_KICK makes it do so at once.
  */
 struct ktw_header {
 	__aligned_u64 next_look_ns;
@@ -82,10 +95,12 @@ struct ktw_posts {
  *
  * To set a deadline, with every access sequentially consistent:
  *
- * 1. Arm the word by compare-and-swap. If it is held, use a request instead.
- * 2. Load the line's bound. Stop here unless the deadline is earlier.
- * 3. Set the line's bit, then the group's, then the segment's.
- * 4. Load the next look. If the deadline is earlier, call KTW_IOC_KICK.
+ * 1. Arm the word by compare-and-swap. If it is held, use KTW_IOC_ADD with
+ *    KTW_REPLACE, or KTW_IOC_REFRESH, instead of these steps.
+ * 2. Load the line's bound. Unless the deadline is earlier, stop here: the kernel
+ *    will see the word in time.
+ * 3. Post the line: set its bit, then its group's, then its segment's.
+ * 4. Load ktw_header.next_look_ns. If the deadline is earlier, call KTW_IOC_KICK.
  *
  * A write to a word leaves the timer's cookie, timeout and period as they were.
  */
@@ -102,7 +117,7 @@ struct ktw_segment {
 
 /* ktw_request.flags */
 #define KTW_ABSOLUTE		(1U << 0)	/* add, refresh: time_ns is a deadline */
-#define KTW_REPLACE		(1U << 1)	/* add: no EEXIST */
+#define KTW_REPLACE		(1U << 1)	/* add: replace a pending timer, not EEXIST */
 #define KTW_NEW_TIMEOUT		(1U << 2)	/* refresh: time_ns is the new timeout */
 
 /**
@@ -116,14 +131,14 @@ struct ktw_segment {
  * @period_ns: add only: zero for a one-shot timer
  *
  * A timer's timeout is its period, or else the distance to its deadline when it
- * was added. A plain refresh sets the deadline one timeout from now. Refresh
- * and cancel withdraw an unread expiry, and give ENOENT for an idle or stopped
- * timer. A new period of zero gives EINVAL. EAGAIN means that the shared word
- * changed during the call.
+ * was added. A refresh with no flags sets the deadline one timeout from now.
+ * Refresh and cancel discard an unread expiry, and give ENOENT for an idle or
+ * stopped timer. KTW_NEW_TIMEOUT sets a periodic timer's period, which must not be
+ * zero (EINVAL). EAGAIN means that a process changed the word during the call.
  *
  * With KTW_SETUP_POSTS, an absolute add with no cookie or period records no
- * timeout, and so needs no memory beyond a reserve. A plain refresh of a timer
- * with no timeout gives EINVAL.
+ * timeout, and so allocates nothing if its index is reserved. A refresh with no
+ * flags gives EINVAL for such a timer.
  */
 struct ktw_request {
 	__u32 index;
@@ -143,8 +158,8 @@ struct ktw_request {
  * @reserved: zero
  *
  * A failed request does not stop the batch. The ioctl returns how many requests
- * it ran. That is less than @count only if an array faults; the remaining
- * requests then had no effect. EFAULT means that no request had any.
+ * it ran. That is less than @count only if @requests or @results runs into a bad
+ * address; the remaining requests then had no effect. EFAULT means that none ran.
  */
 struct ktw_batch {
 	__aligned_u64 requests;
@@ -196,17 +211,18 @@ struct ktw_reserve {
 
 /* ktw_setup.flags */
 #define KTW_SETUP_POSTS		(1ULL << 0)	/* mmap() works: see struct ktw_segment */
-#define KTW_SETUP_ARRAY		(1ULL << 1)	/* shareable: keeps an extent, refuses trim */
+/* For several processes: keeps ktw_status.extent, refuses trims, and survives a killed writer. */
+#define KTW_SETUP_ARRAY		(1ULL << 1)
 #define KTW_SETUP_INDEXES	(1ULL << 2)	/* read() gives __u32 indexes, not records */
-/* An expiry only makes its word held, which a process may then overwrite. Nothing is read. */
+/* An expiry makes its word held, which a process may overwrite, and gives read() nothing. */
 #define KTW_SETUP_NO_QUEUE	(1ULL << 3)
 
 /**
- * struct ktw_setup - settings; EBUSY after the first add, reserve or mmap()
+ * struct ktw_setup - settings; EBUSY after the first add, reserve, target or mmap()
  * @clock: CLOCK_MONOTONIC or CLOCK_BOOTTIME
  * @capacity: up to KTW_CAPACITY_MAX; zero for the default
  * @tick_ns: from the module's min_tick_ns to KTW_TICK_MAX_NS; zero for the default
- * @flags: KTW_SETUP_*; the others need KTW_SETUP_POSTS
+ * @flags: KTW_SETUP_*; every other flag needs KTW_SETUP_POSTS beside it
  * @reserved: zero
  */
 struct ktw_setup {
@@ -218,7 +234,7 @@ struct ktw_setup {
 };
 
 /* ktw_info.features */
-#define KTW_FEATURE_SHARED_WORD	(1ULL << 0)
+#define KTW_FEATURE_SHARED_WORD	(1ULL << 0)	/* mmap() */
 #define KTW_FEATURE_POSTS	(1ULL << 1)	/* KTW_SETUP_*, KTW_IOC_KICK, KTW_IOC_STATUS */
 #define KTW_FEATURE_TRIM	(1ULL << 2)	/* KTW_IOC_TRIM */
 #define KTW_FEATURE_SIGNAL	(1ULL << 3)	/* O_ASYNC */
@@ -229,7 +245,8 @@ struct ktw_setup {
  * struct ktw_info - a wheel's settings and time
  * @clock: CLOCK_MONOTONIC or CLOCK_BOOTTIME
  * @capacity: one more than the highest index
- * @tick_ns: a timer is due at its deadline rounded up to a multiple of 4, then of this
+ * @tick_ns: the tick. A timer is due at its deadline rounded up to a multiple of 4,
+ *	and then to a multiple of the tick.
  * @features: KTW_FEATURE_*
  * @now_ns: the wheel's clock
  * @next_wake_ns: nothing becomes readable before this: at most @now_ns while an
@@ -256,7 +273,7 @@ struct ktw_info {
  * @setup_flags: KTW_SETUP_*
  * @pending: timers armed or unread, if asked for
  * @fired: expiries so far
- * @worst_late_ns: the longest time from a deadline to its expiry
+ * @worst_late_ns: the longest that the wheel has been late in expiring a timer
  * @memory_bytes: the kernel's memory, the shared pages included
  * @reserved: zero
  */
@@ -302,10 +319,11 @@ struct ktw_expiry {
  *	that have another tag.
  * @reserved: zero
  *
- * A new target replaces each one that it overlaps. A drop ends those targets in
- * the range that the calling process chose, or that name it or one of its threads.
- * A target also ends when it exits or calls exec. EPERM: the caller may not signal
- * @pid. ESRCH: there is no such process or thread.
+ * A new target replaces each one that it overlaps. A drop, which is a call with a
+ * @signo of zero, ends those targets in the range that the calling process chose,
+ * or that name it or one of its threads. A target also ends when its process or
+ * thread exits or calls exec. EPERM: the caller may not signal @pid. ESRCH: there
+ * is no such process or thread.
  */
 struct ktw_target {
 	__u32 first;
@@ -322,7 +340,8 @@ struct ktw_target {
  * struct ktw_lease - a timer that has been claimed
  * @index: the timer
  * @reserved: reads as zero
- * @ticket: the armed word that the claim wrote
+ * @ticket: the armed word that the claim wrote. The claimer owns the timer for as
+ *	long as the timer's word has this value.
  */
 struct ktw_lease {
 	__u32 index;
@@ -339,7 +358,8 @@ struct ktw_lease {
  * @until_ns: wait for an expiry until this time; zero does not wait
  * @reserved: zero
  *
- * The ioctl returns how many leases it stored, or zero if the time ran out. An
+ * If the claimer dies or stalls, the timer expires again and goes to another. The
+ * ioctl returns how many leases it stored, or zero if @until_ns came first. An
  * expiry wakes only one of the threads that wait here.
  */
 struct ktw_claim {

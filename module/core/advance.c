@@ -1,20 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Turning the wheel: which slot comes next, and whether its lines are looked at or moved down. */
+/* Advancing the wheel: which slot comes next, and whether its lines are looked at or moved down. */
 #include "private.h"
 
+/* How many elements of ktw_core.occupied one level takes. */
 #define LEVEL_WORDS	(KTW_LEVEL_SLOTS / 64)
 
 /*
- * Below this tick, a cascade also looks at each line. Nearly every line has a tick of
- * its own there, so a deadline that has moved would otherwise cost an interrupt.
+ * With a tick shorter than this, lines are looked at on their way down a level. Nearly every
+ * line has a tick to itself then, so each line whose deadlines were postponed would otherwise
+ * cost an interrupt that finds nothing due.
  */
 #define FINE_TICK_NS	100000U
 
+/* What the occupied slots say about the work ahead. To "drain" a slot is to take its lines out. */
 struct ktw_survey {
 	u64 wake_tick;		/* the first tick with any work */
 	u64 due_tick;		/* the first tick at which an occupied slot starts */
-	u64 open_start;		/* the start of the first slot that may be drained now */
-	u32 open_list;		/* that slot's index in ktw_base.slots */
+	u64 ready_start;	/* the start of the first slot that may be drained now */
+	u32 ready_list;		/* that slot's index in ktw_base.slots */
 };
 
 /* @level must have an occupied slot. */
@@ -49,16 +52,19 @@ static struct ktw_survey survey_levels(const struct ktw_core *wheel)
 		survey.wake_tick = ktw_earlier(survey.wake_tick, wake);
 		survey.due_tick = ktw_earlier(survey.due_tick, start);
 		/* Choosing the earliest start puts due work ahead of any early cascade. */
-		if (wake <= wheel->now_tick && start < survey.open_start) {
-			survey.open_start = start;
-			survey.open_list = ktw_slot_list(level, slot);
+		if (wake <= wheel->now_tick && start < survey.ready_start) {
+			survey.ready_start = start;
+			survey.ready_list = ktw_slot_list(level, slot);
 		}
 	}
 	return survey;
 }
 
-/* The tick at which the wheel will next stop anyway, and so can collect posts at no extra cost. */
-static u64 next_stop(const struct ktw_core *wheel, const struct ktw_survey *survey)
+/*
+ * The tick for the next look: when the wheel next has work anyway, so that collecting the posts
+ * costs no interrupt of its own.
+ */
+static u64 next_look_tick(const struct ktw_core *wheel, const struct ktw_survey *survey)
 {
 	if (survey->wake_tick > wheel->now_tick)
 		return survey->wake_tick;
@@ -110,25 +116,27 @@ void ktw_core_advance(struct ktw_core *wheel, int units)
 		survey = survey_levels(wheel);
 		if (unlikely(wheel->sweep_next < KTW_CAPACITY_MAX))
 			survey.wake_tick = ktw_earlier(survey.wake_tick, wheel->now_tick);
-		if (wheel->header && ktw_promise_look(wheel, next_stop(wheel, &survey)))
+		/* If that begins a collection, collect first: it may file lines earlier. */
+		if (wheel->header && ktw_publish_next_look(wheel, next_look_tick(wheel, &survey)))
 			continue;
 
 		wheel->wake_tick = survey.wake_tick;
 		wheel->due_tick = ktw_earlier(survey.due_tick, wheel->look_tick);
 		wheel->cursor = ktw_earlier(wheel->now_tick, wheel->due_tick);
-		ktw_try_gate(wheel);
+		ktw_release_gated(wheel);
 		if (units <= 0 || !ktw_core_has_work(wheel))
 			break;
-		if (survey.open_start != KTW_NO_TICK)
-			units = drain_slot(wheel, survey.open_list, units);
+		if (survey.ready_start != KTW_NO_TICK)
+			units = drain_slot(wheel, survey.ready_list, units);
 		else
 			units = ktw_sweep(wheel, units);
 	}
 }
 
 /*
- * Has the wheel file every line for its earliest deadline, posted or not, whenever it has
- * nothing else to do. That completes the set of a process that was killed after arming a word.
+ * Starts a "sweep": whenever the wheel has nothing else to do, it reads more lines, posted or
+ * not, and files each by its earliest deadline. That finds a timer whose process was killed
+ * after it armed the word, and before it posted the line or kicked.
  */
 void ktw_core_start_sweep(struct ktw_core *wheel)
 {
