@@ -10,9 +10,6 @@
 
 #include "context.h"
 
-#define CREATE_TRACE_POINTS
-#include "trace.h"
-
 static struct miscdevice ktw_device = {
 	.minor	= MISC_DYNAMIC_MINOR,
 	.name	= KTW_DEVICE_NAME,
