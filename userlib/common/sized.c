@@ -9,7 +9,7 @@
 /* No struct will ever be this large, so a larger size was left uninitialised. */
 #define SIZE_LIMIT	4096
 
-/* Returns the size that the caller set, or -errno. */
+/* Returns the size that the caller set, or -errno. @first_size is one of the KTW_*_SIZE. */
 int ktw_sized_check(const void *given, size_t first_size)
 {
 	const uint32_t *size = given;
@@ -19,7 +19,10 @@ int ktw_sized_check(const void *given, size_t first_size)
 	return *size > SIZE_LIMIT ? -E2BIG : (int)*size;
 }
 
-/* Fields missing from @given read as zero. Fields unknown to the library must be zero. */
+/*
+ * Copies the caller's struct @given to the library's own, @known. Fields missing from @given read
+ * as zero. Fields unknown to the library must be zero.
+ */
 int ktw_sized_import(void *known, size_t known_size, const void *given, size_t first_size)
 {
 	int size = ktw_sized_check(given, first_size);
@@ -35,7 +38,10 @@ int ktw_sized_import(void *known, size_t known_size, const void *given, size_t f
 	return 0;
 }
 
-/* Fills @size bytes, as ktw_sized_check() returned. Fields unknown to the library are zeroed. */
+/*
+ * Copies @known to the caller's @given, whose @size is from ktw_sized_check(). Fields unknown to
+ * the library are zeroed.
+ */
 void ktw_sized_export(void *given, size_t size, const void *known, size_t known_size)
 {
 	if (size > known_size)

@@ -17,7 +17,10 @@ int ktw_run_guarded(int (*body)(void *arg), void (*unwound)(void *arg), void *ar
 	return result;
 }
 #else
-/* musl keeps a list of handlers, and an exception would leave this one on it. */
+/*
+ * musl keeps a list of clean-up handlers, and an exception would skip pthread_cleanup_pop() and
+ * leave a dangling entry there. A cleanup attribute pops the handler however the function ends.
+ */
 struct guard {
 	struct __ptcb handler;
 	bool returned;

@@ -178,6 +178,7 @@ static void upgrade(char **argv)
 	snprintf(descriptors, sizeof(descriptors), "%d %d %d", ktwheel_array_fd(timers), epoll,
 		 listener);
 	setenv("ECHO_DESCRIPTORS", descriptors, 1);
+	/* Clear close-on-exec, so that the new program inherits the array. */
 	fcntl(ktwheel_array_fd(timers), F_SETFD, 0);
 	execvp(argv[0], argv);
 	warn("%s", argv[0]);

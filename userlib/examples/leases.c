@@ -94,7 +94,7 @@ int main(int argc, char **argv)
 	for (int i = 0; i < WORKERS; i++)
 		start_worker();
 
-	/* This keeps up the number of workers. It need not know which job a dead one had. */
+	/* Replace each worker that is killed. Its job's lease expires, and is claimed again. */
 	while (wait(&status) > 0) {
 		if (WIFSIGNALED(status))
 			start_worker();

@@ -30,7 +30,10 @@ static void stop_script(lua_State *state, lua_Debug *where)
 	luaL_error(state, "out of time");
 }
 
-/* Lua allows this one call in a handler. The signal may be for a script that has just ended. */
+/*
+ * lua_sethook() is the only Lua call that is safe in a signal handler. The limit is tested first,
+ * since the signal may be for a script that has just ended.
+ */
 static void on_signal(int signo)
 {
 	if (ktwheel_limit_reached(limit))

@@ -64,7 +64,7 @@ enum ktwheel_clock {
 
 /* Use @fd, a fresh descriptor of the device. On success the wheel owns it. */
 #define KTWHEEL_ADOPT_FD	(1U << 0)
-/* Do not share memory with the engine: every change is a call into it. */
+/* Share no memory with the engine, so that each change is a call: an ioctl, with the module. */
 #define KTWHEEL_NO_SHARED_WORD	(1U << 1)
 
 struct ktwheel_options {
@@ -157,9 +157,9 @@ struct ktwheel_expiry {
 /*
  * ktwheel_read() - like dispatch, but store up to @max expiries and call nothing
  *
- * Set expiries[0].size, which is the array's stride. All are claimed at once: a
- * stop or free does not withdraw an entry, nor does an entry delay a release. So
- * put off freeing other timers until the array is handled.
+ * Set expiries[0].size, which is the stride of @expiries. All are claimed at once,
+ * so stopping or freeing a timer does not remove its entry, and a free releases
+ * its @arg at once. Handle every entry before you free other timers.
  */
 int ktwheel_read(struct ktwheel *wheel, struct ktwheel_expiry *expiries, size_t max,
 		 int timeout_ms);

@@ -167,6 +167,7 @@ void call(ktwheel *, std::uint64_t, [[maybe_unused]] std::uint64_t count, void *
 	if constexpr (std::is_invocable_v<Callback &>)
 		static_cast<void>(std::invoke(*static_cast<Callback *>(callback)));
 	else
+		/* The + passes a temporary, which is what the static_assert in timer checked. */
 		static_cast<void>(std::invoke(*static_cast<Callback *>(callback), +count));
 }
 
@@ -738,7 +739,11 @@ private:
 			detail::check(ktwheel_limit_set(handle_, deadline));
 	}
 
-	/* A deadline that was set meanwhile may be a cancel, which must reach the outer scope. */
+	/*
+	 * Whether the destructor should leave the deadline alone. It may be the outer one still. Or
+	 * other code may have set an earlier one to cancel the work, which must stop the outer
+	 * scope too.
+	 */
 	bool outer_deadline_holds() const noexcept
 	{
 		std::uint64_t current;

@@ -2,7 +2,9 @@
 /* Filling the buffer of expiries, and giving unclaimed ones back to the engine. */
 #include "buffer.h"
 
-/* Returns how many expiries the engine gave. One that is for no timer of this wheel is dropped. */
+/*
+ * Returns how many expiries the engine gave, including those dropped because their index is free.
+ */
 int ktw_buffer_fill(struct ktw_buffer *buffer, const struct ktw_pool *pool, u32 max)
 {
 	int count = ktw_array_fetch(pool->array, buffer->indexes, max);
@@ -48,7 +50,10 @@ void ktw_buffer_return(struct ktw_buffer *buffer, const struct ktw_pool *pool)
 	}
 }
 
-/* The pending timers that the engine does not count. */
+/*
+ * Counts the buffer's due timers. They are still pending, but the engine no longer counts them,
+ * unless ktw_buffer_return() has given them back.
+ */
 u32 ktw_buffer_count_due(const struct ktw_buffer *buffer, const struct ktw_pool *pool)
 {
 	const u32 *index;

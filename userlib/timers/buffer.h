@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * Expiries that have been read from the engine and not yet claimed, under the
- * wheel's lock. The buffer is refilled only when it is empty, and the call that fills it
- * returns only once it is empty again. Each entry marks its timer as due. A start
- * or stop clears that mark, and the entry is then dropped when its turn comes.
+ * Expiries that have been read from the engine and not yet claimed. The wheel's lock guards them.
+ *
+ * The buffer is refilled only when it is empty, and the call that fills it returns only once it is
+ * empty again. Filling it sets KTW_DUE on each timer. A start or stop clears that flag, which makes
+ * the timer's entry "stale", and ktw_buffer_take() skips stale entries.
  */
 #ifndef KTW_BUFFER_H
 #define KTW_BUFFER_H
@@ -19,8 +20,9 @@ struct ktw_buffer {
 	u32 fills;		/* how often the buffer has been filled */
 	u64 expired_twice;	/* expiries that ktw_buffer_return() made the engine count again */
 	/*
-	 * An exception or a cancellation ended a dispatch. The remaining timers were
-	 * expired again in the engine, so that the descriptor is readable.
+	 * An exception or a cancellation ended a dispatch, and left timers in the buffer. They were
+	 * given back to the engine as unread expiries, so that the descriptor is readable and the
+	 * program dispatches again. Taking such a timer withdraws the engine's copy.
 	 */
 	bool returned;
 	u32 indexes[KTW_BUFFER_SIZE];

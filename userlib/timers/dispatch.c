@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* From the buffer of expiries to callbacks, or to the caller's array. */
+/* Delivering expiries: ktwheel_dispatch() runs their callbacks, and ktwheel_read() stores them. */
 #include "common/sized.h"
 #include "common/unwind.h"
 #include "running.h"
@@ -8,10 +8,11 @@
 struct run {
 	struct ktw_dispatch dispatch;
 	struct ktwheel *wheel;
-	struct ktw_release owed;	/* to call after the callback; .arg is the callback's too */
+	/* .fn is to be called after the callback, if set. Both of them get .arg. */
+	struct ktw_release release;
 };
 
-/* Where ktwheel_read() stores expiries. */
+/* Where ktwheel_read() stores expiries. For ktwheel_dispatch(), @expiries is NULL. */
 struct storage {
 	struct ktwheel *wheel;
 	struct ktwheel_expiry *expiries;
@@ -19,22 +20,25 @@ struct storage {
 };
 
 /*
- * Drops the expiries of timers that were restarted during a callback, if a free or a
- * synchronous stop is waiting for that callback to end.
+ * A timer may be restarted, and expire again, while its callback is still running. If a free or a
+ * synchronous stop is waiting for that callback, the new expiry must not start another.
  */
-static void drop_doomed(struct ktwheel *wheel)
+static void drop_expiries_being_stopped(struct ktwheel *wheel)
 {
 	const u32 *index;
 
 	for (index = wheel->buffer.next; index != wheel->buffer.end; index++) {
 		struct ktwheel_timer *timer = ktw_pool_at(&wheel->pool, *index);
 
-		if (ktw_is_doomed(wheel, timer))
+		if (ktw_stop_is_waiting(wheel, timer))
 			*ktw_flags_of(timer) &= ~KTW_DUE;
 	}
 }
 
-/* Returns 0 only if nothing is due. After a positive result, every entry may still be stale. */
+/*
+ * Returns 0 if nothing is due, or -errno. A positive result means that there were expiries, though
+ * all of them may be stale, so the caller must be ready to try again.
+ */
 static int fill_if_empty(struct ktwheel *wheel, size_t max)
 {
 	int count;
@@ -46,7 +50,7 @@ static int fill_if_empty(struct ktwheel *wheel, size_t max)
 	count = ktw_buffer_fill(&wheel->buffer, &wheel->pool,
 				max < KTW_BUFFER_SIZE ? max : KTW_BUFFER_SIZE);
 	if (count > 0 && wheel->dispatches)
-		drop_doomed(wheel);
+		drop_expiries_being_stopped(wheel);
 	return count;
 }
 
@@ -56,7 +60,7 @@ static u64 deadline_passed(const struct ktwheel_timer *timer)
 	return ktw_exact_deadline(timer, ktw_word_deadline(ktw_word_load(ktw_word_of(timer))));
 }
 
-/* Counting from the old deadline keeps the phase. Returns the periods that have elapsed. */
+/* Counts from the old deadline, so that the timer does not drift. Returns the periods elapsed. */
 static noinline u64 start_next_period(struct ktwheel *wheel, struct ktwheel_timer *timer,
 				      u64 period)
 {
@@ -72,8 +76,9 @@ static noinline u64 start_next_period(struct ktwheel *wheel, struct ktwheel_time
 }
 
 /*
- * After this, no start or stop can withdraw the expiry. Returns true if it freed the
- * timer, a keyed one-shot, whose struct ktw_callback stays valid until the unlock.
+ * Claims a due timer's expiry, so that no start or stop can withdraw it, and stores the number of
+ * periods elapsed in @count. Returns true for a keyed one-shot, which this frees. The freed timer's
+ * struct ktw_callback stays valid until the unlock.
  */
 static __always_inline bool claim(struct ktwheel *wheel, struct ktwheel_timer *timer, u64 *count)
 {
@@ -95,17 +100,21 @@ static __always_inline bool claim(struct ktwheel *wheel, struct ktwheel_timer *t
 	return true;
 }
 
-static inline void pay_release(struct run *run)
+/* Clears .fn first, so that abandon_run() does not call a release function again if it throws. */
+static inline void call_release(struct run *run)
 {
-	ktwheel_release_fn *release = run->owed.fn;
+	ktwheel_release_fn *release = run->release.fn;
 
 	if (!release || ktw_is_inherited(run->wheel->generation))
 		return;
-	run->owed.fn = NULL;
-	release(run->owed.arg);
+	run->release.fn = NULL;
+	release(run->release.arg);
 }
 
-/* Takes the lock, unless it gives -ECHILD: the callback or its release forked. */
+/*
+ * Takes the lock again after a callback, and lets the frees and stops that waited for it go on. If
+ * the callback or a release function forked, the child gets -ECHILD and does not take the lock.
+ */
 static __always_inline int end_callback(struct ktwheel *wheel, struct ktw_dispatch *dispatch)
 {
 	if (ktw_lock_unless_forked(wheel))
@@ -130,8 +139,9 @@ static void unlist_dispatch(struct ktwheel *wheel, const struct ktw_dispatch *di
 }
 
 /*
- * Runs the callbacks of one fill of the buffer; whoever refills it runs the next.
- * In the child of a callback that forked, it gives -ECHILD and leaves the lock alone.
+ * Runs callbacks until the buffer is empty, and returns how many ran. If another dispatch refills
+ * the buffer while the lock is dropped, this one stops and leaves the new expiries to that one. In
+ * the child of a callback that forked, returns -ECHILD without the lock.
  */
 static int run_callbacks(void *arg)
 {
@@ -149,16 +159,16 @@ static int run_callbacks(void *arg)
 
 		run->dispatch.id = callback->id;
 		run->dispatch.keyed = *ktw_flags_of(timer) & KTW_KEYED;
-		run->owed.arg = callback->arg;
+		run->release.arg = callback->arg;
 		if (claim(wheel, timer, &count))
-			run->owed.fn = callback->release;
+			run->release.fn = callback->release;
 		else
 			run->dispatch.timer = timer;
 		ktw_unlock(wheel);
 
 		if (fn)
-			fn(wheel, run->dispatch.id, count, run->owed.arg);
-		pay_release(run);
+			fn(wheel, run->dispatch.id, count, run->release.arg);
+		call_release(run);
 		ran++;
 
 		if (end_callback(wheel, &run->dispatch))
@@ -167,13 +177,16 @@ static int run_callbacks(void *arg)
 	return ran;
 }
 
-/* An exception or a cancellation has left a callback or a release, so the lock is not held. */
+/*
+ * Cleans up when a callback or release function throws, or its thread is cancelled in one. The lock
+ * is not held then.
+ */
 static void abandon_run(void *arg)
 {
 	struct run *run = arg;
 	struct ktwheel *wheel = run->wheel;
 
-	pay_release(run);
+	call_release(run);
 	if (end_callback(wheel, &run->dispatch))
 		return;
 	unlist_dispatch(wheel, &run->dispatch);

@@ -88,7 +88,7 @@ static void merge(struct ktw_ids *ids, const struct ktw_pool *pool)
 		ids->mask >>= 1;
 }
 
-/* Does a bounded part of the work, and returns true once none is left. */
+/* Shrinks the table to fit its ids, by a limited number of buckets. Returns true when done. */
 bool ktw_ids_trim(struct ktw_ids *ids, const struct ktw_pool *pool)
 {
 	u32 merges;

@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The table from ids to keyed timers, under the wheel's lock. It grows by linear
- * hashing, one bucket per insert, so no add stalls on a rehash.
+ * The hash table from ids to keyed timers. The wheel's lock guards it.
  *
- * A link is a timer's index plus one, so that zero ends a chain.
+ * It grows by linear hashing, so that no add has to rehash the whole table. An insert adds at most
+ * one bucket, which is "split" from its "parent": the bucket whose number lacks the new one's top
+ * bit. Only the parent's ids are rehashed.
+ *
+ * A "link" is a bucket or a ktw_key.next. It holds a timer's index plus one, or zero at a chain's
+ * end.
  */
 #ifndef KTW_IDS_H
 #define KTW_IDS_H
@@ -17,7 +21,7 @@ struct ktw_ids {
 	u32 used;		/* buckets in use; at least one */
 	u32 mask;		/* the least all-ones number that covers every used bucket */
 	u32 count;		/* ids in the table */
-	u32 next_order;
+	u32 next_order;		/* the ktw_key.order of the next add or set */
 };
 
 int ktw_ids_init(struct ktw_ids *ids);
@@ -42,7 +46,10 @@ static inline u32 *ktw_ids_chain(const struct ktw_ids *ids, u64 id)
 	return &ids->buckets[bucket < ids->used ? bucket : bucket & (ids->mask >> 1)];
 }
 
-/* Returns the timer or NULL, and the link that leads to it or would. */
+/*
+ * Returns the timer, and stores the link that leads to it. If there is none, returns NULL, and
+ * stores the link at the chain's end, for ktw_ids_insert().
+ */
 static __always_inline struct ktwheel_timer *ktw_ids_find(const struct ktw_ids *ids,
 							  const struct ktw_pool *pool, u64 id,
 							  u32 **link)

@@ -5,7 +5,8 @@
 
 static u64 memory_in_process(const struct ktwheel *wheel)
 {
-	const size_t per_timer = sizeof(struct ktwheel_timer) + 1 + sizeof(struct ktw_callback);
+	const size_t per_timer = sizeof(struct ktwheel_timer) + sizeof(u8) /* flags */ +
+				 sizeof(struct ktw_callback);
 	const size_t per_bucket = sizeof(*wheel->ids.buckets) + sizeof(struct ktw_key);
 
 	return sizeof(*wheel) + (u64)wheel->pool.reserved * per_timer +

@@ -22,7 +22,7 @@ static __always_inline int start_new(struct ktwheel *wheel, u32 **link,
 		find(wheel, callback.id, link);
 	}
 	*timer = ktw_pool_take(&wheel->pool, KTW_KEYED);
-	err = ktw_start_once(wheel, *timer, start);
+	err = ktw_start_no_retry(wheel, *timer, start);
 	if (unlikely(err)) {
 		ktw_stop_locked(wheel, *timer);
 		ktw_pool_put(&wheel->pool, *timer);
@@ -67,7 +67,10 @@ static int replace_locked(struct ktwheel *wheel, u32 *link, struct ktwheel_timer
 	int err;
 
 	if (ktw_is_running(wheel, old)) {
-		/* The old timer has to keep its release until that callback returns. */
+		/*
+		 * The old timer's release function must not run before its callback returns, so the
+		 * old timer cannot be reused. A new one takes its place in the table.
+		 */
 		err = start_new(wheel, &link, start, callback, &timer);
 		if (err)
 			return err;
@@ -76,7 +79,7 @@ static int replace_locked(struct ktwheel *wheel, u32 *link, struct ktwheel_timer
 		ktw_stop_locked(wheel, old);
 		*release = ktw_retire(wheel, old);
 	} else {
-		err = ktw_start_once(wheel, old, start);
+		err = ktw_start_no_retry(wheel, old, start);
 		if (err)
 			return err;
 		*release = ktw_release_of(old);
@@ -176,6 +179,7 @@ int ktwheel_cancel_sync(struct ktwheel *wheel, uint64_t id)
 		if (!cancel_locked(wheel, id, &release))
 			err = 0;
 		if (release.fn) {
+			/* The id may be added while the lock is dropped, so loop again. */
 			ktw_unlock_and_release(wheel, release);
 			if (ktw_lock_unless_forked(wheel))
 				return -ECHILD;

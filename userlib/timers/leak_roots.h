@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * LeakSanitizer does not search a mapping unless it is told to, and would report the
- * callbacks' arguments as leaked. These are NULL in a program that does not use it.
+ * LeakSanitizer does not search a slab's mapping for pointers unless it is told to, and would
+ * report the callbacks' arguments as leaked. The two functions are weak, so they are NULL in a
+ * program that is built without LeakSanitizer.
  */
 #ifndef KTW_LEAK_ROOTS_H
 #define KTW_LEAK_ROOTS_H

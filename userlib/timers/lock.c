@@ -23,7 +23,10 @@ void ktw_mutex_lock_contended(struct ktw_mutex *mutex)
 		ktw_mutex_notify_all(mutex);
 }
 
-/* An unlock and a lock would not do: this thread would have the lock again before the other ran. */
+/*
+ * After a plain unlock, this thread would lock again before the woken thread had run. So wait for
+ * the notify that ktw_mutex_lock_contended() sends once that thread has the lock.
+ */
 void ktw_mutex_yield(struct ktw_mutex *mutex)
 {
 	if (!__atomic_load_n(&mutex->waiting, __ATOMIC_RELAXED))

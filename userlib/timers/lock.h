@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The wheel's lock: uncontended, one inlined atomic instruction each way. glibc's
- * mutex costs about 55 instructions more, and with it a keyed add and a keyed expiry
- * miss their targets in docs/performance.md.
+ * The wheel's lock. Uncontended, locking and unlocking are one inlined atomic instruction each.
+ * glibc's mutex costs about 55 instructions more, which every keyed call and every expiry would
+ * pay.
  */
 #ifndef KTW_LOCK_H
 #define KTW_LOCK_H
@@ -22,10 +22,10 @@ struct ktw_mutex {
 void ktw_mutex_lock_contended(struct ktw_mutex *mutex);
 void ktw_mutex_wake_one(struct ktw_mutex *mutex);
 
-/* For long work under the lock: if a thread is waiting, lets it have the lock first. */
+/* For long work under the lock: hands the lock to a waiting thread, if any, and takes it back. */
 void ktw_mutex_yield(struct ktw_mutex *mutex);
 
-/* A condition variable. Both need the lock, and a wait may end for no reason. */
+/* A condition variable. Call these with the lock held. A wait may end without a notify. */
 void ktw_mutex_wait(struct ktw_mutex *mutex);
 void ktw_mutex_notify_all(struct ktw_mutex *mutex);
 

@@ -12,7 +12,7 @@ static int break_fd(const struct ktwheel *wheel)
 	return __atomic_load_n(&wheel->loop.break_fd, __ATOMIC_ACQUIRE);
 }
 
-/* Under the wheel's lock, where a write must not act on the thread's cancellation. */
+/* A write is a cancellation point, and a cancellation here would leave the wheel's lock held. */
 static void pass_on_early_break(int fd)
 {
 	int state;
@@ -157,7 +157,7 @@ int ktwheel_thread_stop(struct ktwheel *wheel)
 
 	ktwheel_break(wheel);
 	pthread_join(loop->thread, NULL);
-	/* If the loop had ended already, this break must not end the next. */
+	/* If the loop had ended already, the break is unread and would end the next loop. */
 	take_break(wheel);
 	err = loop->thread_result;
 	end_loop(wheel);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * The order of one dispatch. The engine gives tick order. Within it, keyed timers
- * go by deadline and then by the order of adding, and objects keep their places.
+ * Sorting one buffer of expiries, which the engine gives in tick order. Within each tick, keyed
+ * timers are sorted by deadline, and then by the order of adding. Objects keep their places.
  */
 #include "buffer.h"
 
@@ -19,8 +19,8 @@ static inline bool goes_before(const struct item *a, const struct item *b)
 }
 
 /*
- * Deals the items into buckets by time, which leaves an insertion sort little to do.
- * Their times lie from @earliest to @latest.
+ * Sorts @items, whose times lie from @earliest to @latest, into @sorted. A counting sort on the top
+ * bits of the time comes first, and leaves little work for the insertion sort that follows.
  */
 static void sort_items(struct item *sorted, const struct item *items, u32 count, u64 earliest,
 		       u64 latest)
@@ -68,9 +68,10 @@ void ktw_order_keyed(u32 *indexes, u32 count, const struct ktw_pool *pool)
 			continue;
 		time = ktw_word_deadline(ktw_word_load(&slab->words[position]));
 		/*
-		 * A timer that was set late has a deadline older than its place in the
-		 * queue. Sort it as @latest, so that it does not overtake earlier
-		 * entries.
+		 * A timer that was set to a past deadline is ordered by when it was set, so it must
+		 * not overtake the entries before it. KTW_SET_LATE marks such a timer, and so does
+		 * a deadline in an earlier tick than @latest. Sort it as if its deadline were
+		 * @latest.
 		 */
 		if (time > latest) {
 			latest = time;

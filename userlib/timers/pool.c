@@ -8,10 +8,10 @@
 #include "leak_roots.h"
 #include "pool.h"
 
-/* The least that the kernel allocates, and counts against the user's limit. */
+/* The kernel allocates timers, and charges them to the user's limit, at least this many at once. */
 #define SMALLEST_STEP	512U
 
-/* Linux 5.14 has it. On older kernels the call fails, and the pages are faulted in one by one. */
+/* MADV_POPULATE_WRITE is new in Linux 5.14. Before that madvise() fails, which does no harm. */
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE	23
 #endif
@@ -43,7 +43,7 @@ void ktw_pool_note_room(struct ktw_pool *pool, struct ktw_slab *slab)
 		pool->lowest = slab;
 }
 
-/* The lowest slab with room has none left. */
+/* Called when @pool->lowest has no room left, to find the next slab that has some. */
 void ktw_pool_note_full(struct ktw_pool *pool)
 {
 	u32 number = pool->lowest->first_index / KTW_SLAB_TIMERS, word = number / 64;
@@ -93,7 +93,10 @@ static struct ktw_slab *map_slab(void)
 	return (struct ktw_slab *)(start + before);
 }
 
-/* Doubles a small pool, so that growth costs few calls. Near the user's limit it takes less. */
+/*
+ * Reserves more of @slab in the engine: as many timers as the pool has already, so that growth
+ * needs few calls. If the user's limit refuses that, tries the smallest step.
+ */
 static int reserve_in_slab(struct ktw_pool *pool, struct ktw_slab *slab)
 {
 	u32 first = slab->first_index + slab->reserved;
@@ -131,8 +134,8 @@ static int add_slab(struct ktw_pool *pool, struct ktwheel *wheel, u32 number)
 	}
 
 	/*
-	 * A large pool will probably fill this slab, and one call is cheaper than 41
-	 * page faults.
+	 * A large pool will probably fill this slab, and one call is cheaper than a fault on each
+	 * page. The keys are left out, since timer objects never use them.
 	 */
 	if (slab->reserved == KTW_SLAB_TIMERS)
 		madvise(slab, offsetof(struct ktw_slab, keys), MADV_POPULATE_WRITE);
@@ -158,16 +161,19 @@ int ktw_pool_grow(struct ktw_pool *pool, struct ktwheel *wheel)
 
 	if (pool->reserved == capacity_of(pool))
 		return -ENOSPC;
-	while ((slab = pool->slabs[pool->full_grown]) && slab->reserved == KTW_SLAB_TIMERS)
-		pool->full_grown++;
+	while ((slab = pool->slabs[pool->next_to_grow]) && slab->reserved == KTW_SLAB_TIMERS)
+		pool->next_to_grow++;
 
-	err = slab ? reserve_in_slab(pool, slab) : add_slab(pool, wheel, pool->full_grown);
+	err = slab ? reserve_in_slab(pool, slab) : add_slab(pool, wheel, pool->next_to_grow);
 	if (!err)
-		ktw_pool_note_room(pool, pool->slabs[pool->full_grown]);
+		ktw_pool_note_room(pool, pool->slabs[pool->next_to_grow]);
 	return err;
 }
 
-/* Growing to @count timers in all would use the indexes below the result. */
+/*
+ * Returns how many indexes, from 0 up, must be reserved for the pool to hold @count timers. That is
+ * less than @count if a trim has left slabs above those indexes.
+ */
 u32 ktw_pool_extent_for(const struct ktw_pool *pool, u32 count)
 {
 	u32 number, extent = count;
@@ -192,8 +198,8 @@ static void remove_slab(struct ktw_pool *pool, u32 number)
 	pool->reserved -= slab->reserved;
 	pool->slabs[number] = NULL;
 	unmap_slab(slab);
-	if (pool->full_grown > number)
-		pool->full_grown = number;
+	if (pool->next_to_grow > number)
+		pool->next_to_grow = number;
 	while (pool->end && !pool->slabs[pool->end - 1])
 		pool->end--;
 }
@@ -204,8 +210,8 @@ static bool is_missing(const struct ktw_pool *pool, u32 number)
 }
 
 /*
- * Gives back the room of one slab, in the engine too, unless a timer lives in it or fewer
- * than @keep timers' room would be left.
+ * Frees slab @number, and the engine's memory for its indexes. Leaves the slab if one of its timers
+ * is in use, or if the pool would then have room for fewer than @keep.
  */
 int ktw_pool_trim_slab(struct ktw_pool *pool, u32 number, u32 keep)
 {
@@ -221,7 +227,10 @@ int ktw_pool_trim_slab(struct ktw_pool *pool, u32 number, u32 keep)
 	if (slab)
 		remove_slab(pool, number);
 
-	/* Include the missing neighbours, since with large pages a chunk spans several slabs. */
+	/*
+	 * The engine frees only whole pages of words, and a large page covers several slabs. So
+	 * widen the range over the neighbouring slabs that have been freed already.
+	 */
 	while (low % per_segment && is_missing(pool, low - 1))
 		low--;
 	while (high % per_segment && is_missing(pool, high))

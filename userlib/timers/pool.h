@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * Timers and where they live. Each owns one index of the wheel's array.
+ * The memory of a wheel's timers. Each timer owns one index of the wheel's array.
  *
- * A slab keeps each part of its timers in an array of its own, so that a start or
- * refresh touches few cache lines. It is aligned, so that a timer's address alone
- * leads to its word, and the two can be fetched at once. The wheel's lock guards
- * all but the timeouts and the fields that a slab is created with.
+ * A "slab" holds 4,096 timers, and a timer's "position" is its place in the slab. The timeouts,
+ * flags, callbacks and keys are in four separate arrays, so that a start or refresh touches few
+ * cache lines. A slab is aligned to KTW_SLAB_ALIGN, so a timer's address gives its slab and
+ * position. The CPU can therefore load the timer's word without waiting for the timeout.
+ *
+ * The wheel's lock guards everything but the timeouts, which are atomic, and the fields from @words
+ * to @first_index, which are set when the slab is created.
  */
 #ifndef KTW_POOL_H
 #define KTW_POOL_H
@@ -15,13 +18,16 @@
 #define KTW_SLAB_TIMERS		4096U
 #define KTW_SLAB_ALIGN		(256U * 1024)
 
-/* ktwheel_timer.timeout. Either value sends a refresh to the locked path. */
+/*
+ * ktwheel_timer.timeout holds a one-shot's timeout, or one of these. Both are too large for
+ * ktw_plain_sum(), so a refresh of such a timer takes the lock.
+ */
 #define KTW_PERIODIC		(1ULL << 63)	/* and the other bits are the period */
 #define KTW_NO_TIMEOUT		UINT64_MAX	/* an absolute one-shot */
 
 /*
- * A timer's flags, which are zero while it is free. A timer whose word is pending is
- * neither due nor fired, but see ktw_buffer.returned.
+ * A timer's flags, which are zero while it is free. A timer whose word is pending has neither
+ * KTW_DUE nor KTW_FIRED, except that it keeps KTW_DUE after ktw_buffer_return().
  */
 #define KTW_OBJECT		0x01
 #define KTW_KEYED		0x02
@@ -29,10 +35,11 @@
 #define KTW_DUE			0x08	/* its index waits in the wheel's buffer */
 #define KTW_FIRED		0x10	/* a one-shot whose callback was claimed */
 #define KTW_SET_LATE		0x20	/* keyed: its deadline had passed when it was set */
-#define KTW_ROUNDING_SHIFT	6	/* two bits: the 0 to 3 ns that rounding added */
+/* A word's deadline is rounded up to a multiple of 4 ns. The top two bits hold what was added. */
+#define KTW_ROUNDING_SHIFT	6
 
 struct ktwheel_timer {
-	u64 timeout;		/* atomic. In a free timer, it links to the next free one. */
+	u64 timeout;		/* atomic. In a free timer, the next value of ktw_slab.free. */
 };
 
 struct ktw_callback {
@@ -51,8 +58,8 @@ struct ktw_key {
 struct ktw_slab {
 	struct ktwheel_timer timers[KTW_SLAB_TIMERS];
 
-	u64 *words;
-	u64 *bounds;		/* NULL unless the engine shares words */
+	u64 *words;		/* this slab's part of the array's words */
+	u64 *bounds;		/* and of its bounds; NULL unless the engine shares words */
 	struct ktwheel *wheel;
 	struct ktwheel_array *array;
 	struct ktw_segment *segment;
@@ -60,8 +67,8 @@ struct ktw_slab {
 	u32 first_index;
 	u32 reserved;		/* timers that the engine has room for */
 	u32 used;		/* timers ever handed out */
-	u32 live;
-	u32 free;		/* the position of a free timer plus one, or zero */
+	u32 live;		/* timers handed out and not yet put back */
+	u32 free;		/* head of the free list: a position plus one, or zero */
 
 	u8 flags[KTW_SLAB_TIMERS] __attribute__((__aligned__(64)));
 	struct ktw_callback callbacks[KTW_SLAB_TIMERS];
@@ -73,10 +80,11 @@ struct ktw_pool {
 	struct ktw_slab **slabs;	/* NULL where there is none */
 	u64 *has_room;			/* a bit for each slab */
 	struct ktw_slab *lowest;	/* of those with room, or NULL */
-	struct ktwheel_timer *spare;	/* one freed timer, still counted in its slab's @live */
+	/* One freed timer, kept for quick reuse. It still counts in its slab's @live. */
+	struct ktwheel_timer *spare;
 	u32 end;			/* no slab has this number or a higher one */
-	u32 full_grown;			/* the slabs below this number have reserved all they can */
-	u32 reserved;
+	u32 next_to_grow;		/* every slab below this number is fully reserved */
+	u32 reserved;			/* the sum of the slabs' @reserved */
 	struct ktwheel_array *array;
 };
 
@@ -140,7 +148,7 @@ static inline struct ktwheel_timer *ktw_pool_at(const struct ktw_pool *pool, u32
 	return &pool->slabs[index / KTW_SLAB_TIMERS]->timers[index % KTW_SLAB_TIMERS];
 }
 
-/* The two finds accept any index, and return NULL if its slab is missing. */
+/* Accepts any index, and returns NULL if its slab is missing. */
 static inline struct ktw_slab *ktw_pool_find_slab(const struct ktw_pool *pool, u32 index)
 {
 	u32 number = index / KTW_SLAB_TIMERS;
@@ -148,7 +156,7 @@ static inline struct ktw_slab *ktw_pool_find_slab(const struct ktw_pool *pool, u
 	return likely(number < pool->end) ? pool->slabs[number] : NULL;
 }
 
-/* Gives NULL unless the timer has one of @flags. */
+/* Accepts any index, and returns NULL unless it has a timer with one of @flags. */
 static inline struct ktwheel_timer *ktw_pool_find(const struct ktw_pool *pool, u32 index, u8 flags)
 {
 	struct ktw_slab *slab = ktw_pool_find_slab(pool, index);

@@ -13,7 +13,10 @@ int ktw_grow(struct ktwheel *wheel)
 	return err ? err : ktw_pool_grow(&wheel->pool, wheel);
 }
 
-/* Trims the slabs with an index below @extent, but keeps room for @keep, and what is promised. */
+/*
+ * Frees the empty slabs below index @extent. Keeps room for @keep timers, and for as many as
+ * ktwheel_reserve() has asked for, which another thread may raise while the lock is yielded.
+ */
 static int trim_below(struct ktwheel *wheel, u32 extent, u32 keep)
 {
 	u32 number = (extent + KTW_SLAB_TIMERS - 1) / KTW_SLAB_TIMERS;
@@ -21,7 +24,7 @@ static int trim_below(struct ktwheel *wheel, u32 extent, u32 keep)
 
 	while (number-- && !err) {
 		err = ktw_pool_trim_slab(&wheel->pool, number,
-					 keep > wheel->promised ? keep : wheel->promised);
+					 keep > wheel->asked_room ? keep : wheel->asked_room);
 		ktw_mutex_yield(&wheel->lock);
 	}
 	while (!ktw_ids_trim(&wheel->ids, &wheel->pool))
@@ -34,7 +37,7 @@ static int reserve_locked(struct ktwheel *wheel, u32 count)
 	u32 before = wheel->pool.reserved, extent = ktw_pool_extent_for(&wheel->pool, count);
 	int err = 0;
 
-	/* One request for all of it, so that the module refuses at once what is past the quota. */
+	/* Ask for the whole range first, so that a request past the user's limit fails at once. */
 	if (ktw_array_options(wheel->array)->engine == KTWHEEL_ENGINE_KERNEL) {
 		ktw_unlock(wheel);
 		err = ktw_array_reserve(wheel->array, 0, extent);
@@ -61,8 +64,8 @@ int ktwheel_reserve(struct ktwheel *wheel, uint32_t count)
 		err = -ENOSPC;
 	else if (count > wheel->pool.reserved)
 		err = reserve_locked(wheel, count);
-	if (!err && count > wheel->promised)
-		wheel->promised = count;
+	if (!err && count > wheel->asked_room)
+		wheel->asked_room = count;
 	ktw_unlock(wheel);
 	return err;
 }
@@ -73,7 +76,7 @@ int ktwheel_trim(struct ktwheel *wheel)
 
 	if (err)
 		return err;
-	wheel->promised = 0;
+	wheel->asked_room = 0;
 	err = trim_below(wheel, wheel->pool.end * KTW_SLAB_TIMERS, 0);
 	ktw_unlock(wheel);
 	return err;

@@ -2,6 +2,7 @@
 /* Frees and synchronous stops that meet a running callback. All of this needs the wheel's lock. */
 #include "running.h"
 
+/* Whether @dispatch is in a callback, and not between two. */
 static bool is_active(const struct ktw_dispatch *dispatch)
 {
 	return dispatch->timer || dispatch->keyed;
@@ -19,6 +20,7 @@ static bool runs_callback_of(const struct ktw_dispatch *dispatch, const struct k
 	return timer ? dispatch->timer == timer : dispatch->keyed && dispatch->id == id;
 }
 
+/* Follows the chain of synchronous stops from @dispatch. Reaching this thread means a deadlock. */
 static bool waits_for_me(const struct ktw_dispatch *dispatch)
 {
 	for (; dispatch && is_active(dispatch); dispatch = dispatch->waits_for) {
@@ -28,6 +30,7 @@ static bool waits_for_me(const struct ktw_dispatch *dispatch)
 	return false;
 }
 
+/* A callback may dispatch too, so this thread may have several dispatches. */
 static void note_wait(struct ktwheel *wheel, const struct ktw_dispatch *target)
 {
 	struct ktw_dispatch *dispatch;
@@ -64,8 +67,8 @@ int ktw_wait_for_callback(struct ktwheel *wheel, const struct ktwheel_timer *tim
 	return 1;
 }
 
-/* Whether the end of a running callback will stop @timer, undoing any restart. */
-bool ktw_is_doomed(const struct ktwheel *wheel, const struct ktwheel_timer *timer)
+/* Whether a free or synchronous stop will stop @timer when its running callback ends. */
+bool ktw_stop_is_waiting(const struct ktwheel *wheel, const struct ktwheel_timer *timer)
 {
 	const struct ktwheel_timer *object = *ktw_flags_of(timer) & KTW_KEYED ? NULL : timer;
 	const struct ktw_dispatch *dispatch;
@@ -79,8 +82,8 @@ bool ktw_is_doomed(const struct ktwheel *wheel, const struct ktwheel_timer *time
 }
 
 /*
- * For a timer that was freed during its callback. It drops the lock for the release; in the child
- * of a release that forked, it gives -ECHILD without the lock.
+ * Frees a timer that was retired during the callback that has just ended. Drops the lock to call
+ * the release function. If that forks, the child gets -ECHILD and does not hold the lock.
  */
 int ktw_finish_retired(struct ktwheel *wheel, struct ktw_dispatch *dispatch)
 {

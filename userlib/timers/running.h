@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Callbacks that are running, and what they mean for a free. All of this needs the wheel's lock. */
+/*
+ * The list of running callbacks, through which a free or a synchronous stop defers to them. Call
+ * these functions with the wheel's lock held.
+ */
 #ifndef KTW_RUNNING_H
 #define KTW_RUNNING_H
 
@@ -16,14 +19,14 @@ struct ktw_dispatch {
 	const struct ktw_dispatch *waits_for;	/* set while @thread is in a synchronous stop */
 };
 
-/* A release that is owed, to be made once the lock is dropped. */
+/* A release function and its argument, to be called once the lock is dropped. @fn may be NULL. */
 struct ktw_release {
 	ktwheel_release_fn *fn;
 	void *arg;
 };
 
 int ktw_wait_for_callback(struct ktwheel *wheel, const struct ktwheel_timer *timer, u64 id);
-bool ktw_is_doomed(const struct ktwheel *wheel, const struct ktwheel_timer *timer);
+bool ktw_stop_is_waiting(const struct ktwheel *wheel, const struct ktwheel_timer *timer);
 int ktw_finish_retired(struct ktwheel *wheel, struct ktw_dispatch *dispatch);
 void ktw_yield_to_waiters(struct ktwheel *wheel, const struct ktw_dispatch *dispatch);
 
@@ -50,7 +53,10 @@ static inline void ktw_unlock_and_release(struct ktwheel *wheel, struct ktw_rele
 		release.fn(release.arg);
 }
 
-/* Frees a stopped timer. If its callback is running, dispatch frees it afterwards. */
+/*
+ * Frees a stopped timer, and returns the release function for the caller to call. If the timer's
+ * callback is running, only marks the timer, and dispatch does both when the callback ends.
+ */
 static __always_inline struct ktw_release ktw_retire(struct ktwheel *wheel,
 						     struct ktwheel_timer *timer)
 {

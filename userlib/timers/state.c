@@ -12,8 +12,9 @@ int ktw_start_locked(struct ktwheel *wheel, struct ktwheel_timer *timer,
 {
 	int err;
 
+	/* A start that takes no lock may replace the timeout meanwhile: see state.h. */
 	do
-		err = ktw_start_once(wheel, timer, start);
+		err = ktw_start_no_retry(wheel, timer, start);
 	while (!err && ktw_timeout_of(timer) != start->timeout);
 	return err;
 }
@@ -22,7 +23,7 @@ int ktw_refresh_locked(struct ktwheel *wheel, struct ktwheel_timer *timer, u64 n
 {
 	u64 *shared = ktw_word_of(timer);
 
-	/* A call that takes no lock may change an armed word meanwhile. */
+	/* Loop, since a call that takes no lock may change an armed word meanwhile. */
 	for (;;) {
 		u64 word = ktw_word_load(shared), timeout = ktw_timeout_of(timer);
 		bool pending = is_pending(timer, word);

@@ -2,13 +2,13 @@
 /*
  * Starting, refreshing and stopping a timer, object or keyed.
  *
- * While a timer's word is armed or stopped, any thread may change the word with no
- * lock. Once the timer has expired, a change takes the wheel's lock,
- * which keeps the word in step with the flags KTW_DUE and KTW_FIRED.
+ * While a timer's word is armed or stopped, any thread may change the word with no lock. Once the
+ * timer has expired, a change takes the wheel's lock, which keeps the word in step with the flags
+ * KTW_DUE and KTW_FIRED.
  *
- * A start writes the timeout, arms the word, and reads the timeout back. If a racing start
- * has replaced it, the first start begins again. So whichever start arms the word last has
- * its own timeout too.
+ * A start writes two things, the timeout and then the word, so racing starts could leave one's
+ * timeout with the other's deadline. To prevent that, a start reads the timeout back after it has
+ * armed the word, and begins again if another start has replaced the timeout.
  */
 #ifndef KTW_STATE_H
 #define KTW_STATE_H
@@ -59,8 +59,9 @@ static inline u64 ktw_interval_in(u64 timeout)
 }
 
 /*
- * Gives a rounded deadline. False if it might overflow, and for a @timeout of zero, which must
- * expire at once: the caller then takes the locked path.
+ * Stores @now + @timeout, rounded as a word needs. Returns false if the sum might overflow, or if
+ * @timeout is zero (which wraps in the test below) and so must expire at once. The caller then
+ * takes the lock, and uses ktw_make_start().
  */
 static inline bool ktw_plain_sum(u64 now, u64 timeout, u64 *deadline)
 {
@@ -68,6 +69,7 @@ static inline bool ktw_plain_sum(u64 now, u64 timeout, u64 *deadline)
 	return likely((now | (timeout - 1)) < KTW_PLAIN_TIME_LIMIT);
 }
 
+/* Clears KTW_DUE and KTW_FIRED, which withdraws a buffered expiry, and records @start's flags. */
 static inline void ktw_note_started(struct ktwheel_timer *timer, const struct ktw_start *start)
 {
 	u8 *flags = ktw_flags_of(timer);
@@ -85,9 +87,12 @@ static inline u64 ktw_exact_deadline(const struct ktwheel_timer *timer, u64 roun
 	return rounded - (*ktw_flags_of(timer) >> KTW_ROUNDING_SHIFT);
 }
 
-/* It needs the wheel's lock. Enough for a keyed timer, which no start reaches without the lock. */
-static __always_inline int ktw_start_once(struct ktwheel *wheel, struct ktwheel_timer *timer,
-					  const struct ktw_start *start)
+/*
+ * A start that does not read the timeout back. The caller holds the wheel's lock. That is enough
+ * for a keyed timer, since every start of one holds the lock, and so none can race this one.
+ */
+static __always_inline int ktw_start_no_retry(struct ktwheel *wheel, struct ktwheel_timer *timer,
+					      const struct ktw_start *start)
 {
 	u64 old_timeout = ktw_timeout_of(timer);
 	u32 index = ktw_index_of(timer);
@@ -106,7 +111,10 @@ static __always_inline int ktw_start_once(struct ktwheel *wheel, struct ktwheel_
 	return err;
 }
 
-/* One try, with no lock. A start writes the timeout and then the word, so this reads in reverse. */
+/*
+ * Refreshes an armed one-shot with no lock. On false, call ktw_refresh_locked(). The word is read
+ * before the timeout, since a start writes them in the other order.
+ */
 static inline bool ktw_try_refresh(struct ktwheel_timer *timer, u64 now)
 {
 	u64 *shared = ktw_word_of(timer), word = ktw_word_load(shared), deadline;
@@ -115,7 +123,7 @@ static inline bool ktw_try_refresh(struct ktwheel_timer *timer, u64 now)
 	       ktw_try_push(shared, word, deadline);
 }
 
-/* One try, with no lock. */
+/* Stops an armed timer with no lock. On false, call ktw_stop_locked(). */
 static inline bool ktw_try_stop_timer(struct ktwheel_timer *timer)
 {
 	return ktw_try_stop(ktw_word_of(timer), ktw_word_load(ktw_word_of(timer)));

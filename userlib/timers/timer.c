@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Timer objects. Each hot call tries the word once, and takes the lock if that fails. */
+/*
+ * Timer objects. A start, refresh or stop first tries one compare-and-swap on the timer's word, and
+ * takes the lock only if that fails. The slow paths are noinline, to keep the fast ones short.
+ */
 #include "array/post.h"
 #include "running.h"
 
@@ -57,7 +60,10 @@ static noinline void lock_and_free(struct ktwheel *wheel, struct ktwheel_timer *
 		free_and_unlock(wheel, timer);
 }
 
-/* The usual case makes no call. Without that, replacing a timer costs 8% more. */
+/*
+ * The middle branch frees an armed timer with no function call. Sending that case through
+ * free_and_unlock() makes replacing a timer cost 8% more.
+ */
 void ktwheel_timer_free(struct ktwheel_timer *timer)
 {
 	struct ktwheel *wheel;
@@ -86,7 +92,7 @@ static int start_under_lock(struct ktwheel_timer *timer, struct ktw_start start)
 	return err;
 }
 
-/* For any arguments: those that may overflow, a period, or a deadline that has passed. */
+/* The general start, which also takes a time that may overflow or has passed, and a period. */
 static noinline int start_any(struct ktwheel_timer *timer, u64 time, u64 now, u64 period, u32 flags)
 {
 	return start_under_lock(timer, ktw_make_start(now, time, period, flags));
@@ -97,7 +103,10 @@ static noinline int retry_under_lock(struct ktwheel_timer *timer, u64 timeout, u
 	return start_under_lock(timer, (struct ktw_start) { deadline, timeout, false });
 }
 
-/* If the kick fails, this undoes the start, so that the timer is as it was if the retry fails. */
+/*
+ * Tells the engine of a deadline that is earlier than its next look. If that fails, undoes the
+ * start and tries again under the lock, so that a second failure leaves the timer unchanged.
+ */
 static noinline int kick(struct ktwheel_timer *timer, u64 deadline, u64 old_word, u64 old_timeout)
 {
 	u64 timeout = ktw_timeout_of(timer);
@@ -109,6 +118,7 @@ static noinline int kick(struct ktwheel_timer *timer, u64 deadline, u64 old_word
 	return retry_under_lock(timer, timeout, deadline);
 }
 
+/* Posts the timer's line, since @deadline is earlier than the line's bound. */
 static noinline int post(struct ktwheel_timer *timer, u64 deadline, u64 old_word, u64 old_timeout)
 {
 	struct ktw_slab *slab = ktw_slab_of(timer);
@@ -127,7 +137,11 @@ static __always_inline int start_one_shot(struct ktwheel_timer *timer, u64 timeo
 	if (is_inherited(timer))
 		return retry_under_lock(timer, timeout, deadline);
 	word = ktw_word_load(shared);
-	/* A stand-in never is, so from here on the words are shared. */
+	/*
+	 * Only an armed or stopped word may be changed with no lock. If the engine shares no words,
+	 * the array's private words are never in those states, so past this test @bounds is not
+	 * NULL.
+	 */
 	if (unlikely(!ktw_word_is_settled(word)))
 		return retry_under_lock(timer, timeout, deadline);
 	old_timeout = ktw_timeout_of(timer);
@@ -154,7 +168,7 @@ int ktwheel_timer_start(struct ktwheel_timer *timer, uint64_t timeout_ns)
 	return ktwheel_timer_start_from(timer, timeout_ns, ktw_now(ktwheel_timer_wheel(timer)));
 }
 
-/* @now may be zero, if the clock has not been read. */
+/* @now is zero if the clock has not been read. A past deadline is then left to the engine. */
 static inline int start_at(struct ktwheel_timer *timer, u64 deadline_ns, u64 now)
 {
 	u64 deadline = ktw_word_round(ktw_time_clamp(deadline_ns));
@@ -165,9 +179,9 @@ static inline int start_at(struct ktwheel_timer *timer, u64 deadline_ns, u64 now
 }
 
 /*
- * Only the user engine needs the clock read here. The kernel's next look is kept up
- * with the clock, so a past deadline is earlier and causes a kick. The user engine's
- * next look moves only during calls.
+ * A past deadline must expire at once. The kernel's next look moves on with the clock, so a past
+ * deadline is earlier than the next look and causes a kick, with no need to read the clock here.
+ * The user engine's next look moves only during calls, so that engine does need the clock.
  */
 int ktwheel_timer_start_at(struct ktwheel_timer *timer, uint64_t deadline_ns)
 {

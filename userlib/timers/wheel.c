@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* A wheel's life: opening it, closing it and taking it over; and its settings and clock. */
+/* Opening and closing a wheel, handing it to a forked child, and its options and clock. */
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -60,13 +60,16 @@ int ktwheel_open(struct ktwheel **wheel, const struct ktwheel_options *options)
 	return err;
 }
 
-/* Every timer stays usable meanwhile, since a release may free, cancel or add others. */
+/*
+ * Calls every timer's release function. No timer is freed yet, since a release function may free or
+ * cancel other timers. It may also add one, so the scan repeats until none has been added.
+ */
 static void release_all(struct ktwheel *wheel)
 {
 	u32 index;
 
-	while (wheel->may_owe_release) {
-		wheel->may_owe_release = false;
+	while (wheel->may_have_release) {
+		wheel->may_have_release = false;
 		for (index = 0; index < wheel->pool.end * KTW_SLAB_TIMERS; index++) {
 			struct ktwheel_timer *timer = ktw_pool_find(&wheel->pool, index,
 								    KTW_OBJECT | KTW_KEYED);
@@ -94,7 +97,7 @@ void ktwheel_close(struct ktwheel *wheel)
 	if (!wheel)
 		return;
 
-	/* In a forked child the lock may be held for good, and the thread is not there. */
+	/* A forked child has no loop thread, and may have inherited the lock as held. */
 	if (!ktw_is_inherited(wheel->generation)) {
 		ktwheel_thread_stop(wheel);
 		release_all(wheel);
@@ -125,7 +128,7 @@ int ktwheel_after_fork(struct ktwheel *wheel)
 		if (!slab)
 			continue;
 		slab->generation = wheel->generation;
-		/* The fork may have come in the middle of another thread's start. */
+		/* A thread may have armed a word, and not yet posted its line, at the fork. */
 		if (!err)
 			err = ktw_array_post_range(wheel->array, slab->first_index, slab->reserved);
 	}

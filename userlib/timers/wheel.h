@@ -1,5 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The library's wheel: timers with callbacks, on top of an array. */
+/*
+ * struct ktwheel: timers with callbacks, on top of an array of deadlines. The timing wheel itself
+ * is in the array's engine.
+ *
+ * A timer is either an "object", which the program holds a pointer to (timer.c), or "keyed", which
+ * the library finds by id (keyed.c). Its "word" holds its deadline and state, in the array. Its
+ * "release function" is the program's clean-up for the callback's argument. To "claim" an expiry is
+ * to commit to delivering it, after which no stop can withdraw it.
+ *
+ * docs/architecture.md has a timer's states, and explains posts and kicks.
+ */
 #ifndef KTW_WHEEL_H
 #define KTW_WHEEL_H
 
@@ -24,20 +34,20 @@ struct ktw_loop {
 
 struct ktwheel {
 	struct ktwheel_array *array;
-	unsigned int generation;	/* of the owning process: see engine/fork.h */
+	unsigned int generation;	/* differs in a forked child: see engine/fork.h */
 
-	/* Guards all below, and the array's reads. No callback runs under it. */
+	/* Guards the fields below, and reading expiries from @array. No callback runs under it. */
 	struct ktw_mutex lock;
 	struct ktw_ids ids;
 	struct ktw_pool pool;
-	u32 promised;			/* the largest reserve since the last trim */
-	struct ktw_dispatch *dispatches;
-	bool may_owe_release;		/* close must scan for release functions */
+	u32 asked_room;			/* the largest ktwheel_reserve() since the last trim */
+	struct ktw_dispatch *dispatches;	/* a list of those that are running callbacks */
+	bool may_have_release;		/* close must scan for release functions */
 	struct ktw_loop loop;
 	struct ktw_buffer buffer;
 };
 
-/* room.c; it needs the lock. */
+/* room.c: makes room for more timers. The caller holds the lock. */
 int ktw_grow(struct ktwheel *wheel);
 
 static inline void ktw_lock(struct ktwheel *wheel)
@@ -50,7 +60,10 @@ static inline void ktw_unlock(struct ktwheel *wheel)
 	ktw_mutex_unlock(&wheel->lock);
 }
 
-/* Takes the lock, or returns -ECHILD in a forked child, where nobody may ever unlock it. */
+/*
+ * Takes the lock, or returns -ECHILD in a forked child. The lock may have been held at the fork, by
+ * a thread that the child does not have.
+ */
 static inline int ktw_lock_unless_forked(struct ktwheel *wheel)
 {
 	if (ktw_is_inherited(wheel->generation))
@@ -69,7 +82,7 @@ static inline void ktw_set_callback(struct ktwheel *wheel, struct ktwheel_timer 
 {
 	*ktw_callback_of(timer) = callback;
 	if (unlikely(callback.release))
-		wheel->may_owe_release = true;
+		wheel->may_have_release = true;
 }
 
 #endif

@@ -35,7 +35,10 @@ static bool parse_variable(struct crontab_line *line, struct ktw_text name)
 	return true;
 }
 
-/* False where the command has plainly begun: at a path, or at a word that starts the line. */
+/*
+ * False if @word must belong to the command: it is a path, or it starts with two letters and is the
+ * line's first word, where a minute should be.
+ */
 static bool may_be_field(struct ktw_text word, bool first)
 {
 	if (text_empty(word) || *word.at == '/')
@@ -115,7 +118,7 @@ int parse_crontab_line(struct crontab_line *line, struct ktw_text text,
 		return err;
 	line->text = ktw_text_trim(rest);
 	text.end = rest.at;
-	/* With this in front, cronie does not log the job's runs. */
+	/* A leading "-" tells cronie not to log the job's runs, and is no part of the spec. */
 	ktw_text_take(&text, "-");
 	err = parse_schedule(line, text, error);
 	return err ? err : check_command(line->text, error);

@@ -78,6 +78,7 @@ static void explain_permissions(void)
 {
 	struct statvfs mount;
 	struct stat node;
+	/* The device's group matters unless this user owns it, or the mount forbids devices. */
 	bool group_decides = !stat(DEVICE_PATH, &node) && node.st_uid != geteuid() &&
 			     !statvfs(DEVICE_PATH, &mount) && !(mount.f_flag & ST_NODEV);
 

@@ -18,7 +18,7 @@ static enum verdict try_ioctl(int fd)
 {
 	struct ktw_info info;
 
-	/* Only seccomp answers before the kernel has found that there is no such descriptor. */
+	/* Descriptor -1 gives EBADF, unless a seccomp filter intercepts the call first. */
 	if (!ioctl(-1, KTW_IOC_INFO, &info) || errno != EBADF)
 		return DENIED_BY_SECCOMP;
 	if (ioctl(fd, KTW_IOC_INFO, &info) && (errno == EACCES || errno == EPERM))
@@ -26,7 +26,7 @@ static enum verdict try_ioctl(int fd)
 	return ALLOWED;
 }
 
-/* A seccomp filter may kill the caller, as systemd's does by default. */
+/* Uses a child, since a seccomp filter may kill the caller, as systemd's does by default. */
 static enum verdict try_ioctl_in_child(int fd)
 {
 	pid_t child = fork();

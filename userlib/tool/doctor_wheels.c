@@ -9,9 +9,9 @@
 #include "doctor.h"
 #include "wheels.h"
 
-/* A healthy program on a busy machine can leave an expiry unread for less than this. */
+/* Warn from this wait on. A healthy program on a busy machine reads an expiry sooner. */
 #define STALL_NS	KTWHEEL_SEC
-/* Less than this, over a wheel's whole life, explains no late timer. */
+/* Warn if the CPU budget has delayed a wheel by this much in all. Less explains no lateness. */
 #define HELD_BACK_NS	(10 * KTWHEEL_MSEC)
 
 static void warn(const struct wheel_use *use, const char *what, uint64_t ns)
@@ -59,7 +59,7 @@ void examine_wheels(void)
 {
 	struct wheel_list list;
 
-	/* A sandbox may have no /proc. note_old_module() speaks for a module that is too old. */
+	/* Stay silent if a sandbox has no /proc. note_old_module() reports an old module. */
 	if (!find_wheels(&list) && !list.module_is_old) {
 		warn_of_each(&list, warn_of_stall,
 			     "look for what stops the process or blocks its event loop; the kernel had the expiry ready");

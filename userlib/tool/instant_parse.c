@@ -41,7 +41,7 @@ static bool parse_unix(struct ktwheel_cron_time *time, struct ktw_text text)
 	if (!starts_with_digit(text))
 		return false;
 	for (; starts_with_digit(text); text.at++) {
-		/* Once out of range it stays so, and must not overflow. */
+		/* Ignore further digits once @sec is out of range, so that it cannot overflow. */
 		if (sec <= KTWHEEL_CRON_MAX_SEC)
 			sec = sec * 10 + (*text.at - '0');
 	}

@@ -23,7 +23,10 @@ struct next_job {
 	const struct ktwheel_zone *zone;
 };
 
-/* next_print.c: prints lines, or one JSON object with no newline. Returns why it stopped short. */
+/*
+ * next_print.c: prints lines, or one JSON object with no newline. Returns NULL, or the error that
+ * prevented a time from being worked out.
+ */
 const char *print_job(const struct next_request *request, const struct next_job *job);
 
 /* next_crontab.c: @zone applies where no CRON_TZ does. Returns the exit status. */

@@ -63,7 +63,7 @@ static const struct ktwheel_zone *current_zone(const struct check *check)
 	return check->named_zone ? check->named_zone : check->default_zone;
 }
 
-/* Ends @text, which is within the current line, in place. */
+/* Makes @text a C string, by writing a NUL over the byte after it in the file's contents. */
 static const char *as_string(const struct check *check, struct ktw_text text)
 {
 	check->contents[text.end - check->contents] = '\0';
@@ -121,7 +121,7 @@ static void check_line(struct check *check, struct ktw_text text)
 
 static void check_lines(struct check *check, struct ktw_text rest)
 {
-	/* A CR before a LF counts as a blank. Without any LF, it is what ends the lines. */
+	/* Lines end in LF, and a CR before that counts as a blank. A file with no LF uses CR. */
 	char line_end = ktw_text_has(rest, '\n') ? '\n' : '\r';
 	bool more;
 

@@ -50,7 +50,7 @@ static void print_json_time(const struct next_job *job, struct ktwheel_cron_time
 	putchar('}');
 }
 
-/* Returns as the last ktwheel_schedule_next() did. */
+/* Returns 1, or 0 if the schedule ran out of times, or -errno. */
 static int print_times(const struct next_request *request, const struct next_job *job)
 {
 	struct ktwheel_cron_time time = request->from;

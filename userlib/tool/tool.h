@@ -51,7 +51,7 @@ void ktw_json_end_rows(int rows);
 /* read_text.c */
 /* Reads a small file of /proc or /sys, without its last newline. */
 bool ktw_read_text(const char *path, char *text, size_t size);
-/* Whether sysfs shows that the module is not loaded. Without sysfs there is no telling. */
+/* Whether sysfs shows that the module is not loaded. False if sysfs is not mounted. */
 bool ktw_module_is_absent(void);
 
 #endif

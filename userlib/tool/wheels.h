@@ -44,7 +44,7 @@ extern const struct field_names field_names[FIELD_COUNT];
 struct wheel_use {
 	int pid;
 	int fd;
-	char command[NAME_SIZE];	/* any bytes that the process chose */
+	char command[NAME_SIZE];	/* chosen by the process, so escape it */
 	char clock[16];
 	uint64_t field[FIELD_COUNT];
 	bool repeated;			/* an earlier descriptor in the list is of the same wheel */

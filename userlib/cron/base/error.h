@@ -17,7 +17,10 @@ bool ktw_cron_error_is_wanted(const struct ktwheel_cron_error *error);
 /* Stores @part and a message. Wrap any argument that is the user's text in QUOTE(). */
 __attribute__((format(printf, 3, 4)))
 void ktw_cron_explain(struct ktwheel_cron_error *error, unsigned int part, const char *format, ...);
-/* Replaces what ktw_cron_explain() stored with a message that blames no single field. */
+/*
+ * Replaces what ktw_cron_explain() stored with a message that blames no single field. The part
+ * becomes KTWHEEL_CRON_PART_COUNT, unless it is the descriptor or the duration.
+ */
 __attribute__((format(printf, 2, 3)))
 void ktw_cron_explain_whole(struct ktwheel_cron_error *error, const char *format, ...);
 /* Appends to the message that ktw_cron_explain() stored. */

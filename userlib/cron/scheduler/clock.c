@@ -39,6 +39,7 @@ struct ktw_clocks ktw_clocks_read(const struct ktwheel *wheel)
 
 int ktw_clocks_watch(int *fd)
 {
+	/* The timer never fires. It only serves to be cancelled when the clock is set. */
 	const struct itimerspec never = { .it_value.tv_sec = TIME_T_MAX };
 
 	*fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);

@@ -65,6 +65,7 @@ struct round {
 	int cancel_state;
 };
 
+/* Waits for up to @timeout_ms, and handles what is ready. Returns as drive() does. */
 static int work(const struct round *round, int timeout_ms)
 {
 	struct ktwheel_cron *cron = round->cron;

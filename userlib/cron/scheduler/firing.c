@@ -19,7 +19,10 @@ static void keep_timer_error(struct ktwheel_cron *cron, int err)
 		cron->timer_error = err;
 }
 
-/* Only a start has a result that matters: if a timer fails to stop, its expiry is ignored. */
+/*
+ * Sets the timer for the plan's next run, but not before @earliest, or stops it if there is none. A
+ * failure to stop is harmless, since ktw_entry_check_due() ignores the expiry.
+ */
 static int set_timer(struct ktw_entry *entry, int64_t earliest)
 {
 	int64_t due = entry->plan.due;
@@ -76,7 +79,7 @@ static int activate(struct ktw_entry *entry, const struct ktw_clocks *now)
 int ktw_entry_start_timer(struct ktwheel_cron *cron, struct ktw_entry *entry,
 			  const struct ktw_clocks *now)
 {
-	/* This may be the first entry whose zone has a file. */
+	/* If this is the first entry whose zone has a file, the check timer must start. */
 	int err = cron->mode == MODE_STOPPED ? 0 : set_check_timer(cron);
 
 	return !err && should_be_active(cron, entry) ? activate(entry, now) : err;

@@ -4,7 +4,7 @@
 
 #include "scheduler.h"
 
-/* The wheel knows which process owns it, and tells without a lock when that is another. */
+/* In a forked child, any call on a timer gives -ECHILD, and does so before it takes a lock. */
 bool ktw_cron_is_inherited(const struct ktwheel_cron *cron)
 {
 	return ktwheel_timer_pending(cron->check_timer) == -ECHILD;

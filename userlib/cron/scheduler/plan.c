@@ -62,7 +62,10 @@ void ktw_plan_begin(struct ktw_plan *plan, const struct ktwheel_cron_time *last_
 	remember_clocks(plan, now);
 }
 
-/* A run that is due under the old rules is still made. The new rules then plan the one after. */
+/*
+ * Plans again if the zone's rules have changed. A run that is already due under the old rules still
+ * happens, and the new rules apply from the run after it.
+ */
 static void follow_zone(struct ktw_plan *plan, const struct ktw_clocks *now)
 {
 	if (!plan->zone || plan->zone_changes == plan->zone->changes || plan_is_due(plan, now))
@@ -74,18 +77,20 @@ static void follow_zone(struct ktw_plan *plan, const struct ktw_clocks *now)
 void ktw_plan_adjust(struct ktw_plan *plan, const struct ktw_clocks *now)
 {
 	int64_t step = now->wall_offset - plan->wall_offset;
+	/* How far the schedule's clock has leapt ahead, by a suspend or (below) a step. */
 	int64_t jumped = now->suspended - plan->suspended;
 
 	remember_clocks(plan, now);
 	if (counts_elapsed_time(plan)) {
 		struct ktwheel_cron_time next = time_add(now->wall, plan->due - now->boot);
 
+		/* @next varies a little between readings, which must not count as a change. */
 		if (llabs(time_between(plan->next, next)) > CLOCK_NOISE_NS)
 			plan->next = next;
 	} else if (step <= -CORRECTION_NS && plan->schedule->kind != SCHEDULE_ONCE) {
 		plan_after(plan, &now->wall, now);
 	} else {
-		/* Keeping @next is what stops a small step back from repeating a run. */
+		/* @next stays as it is, so a small step back does not repeat a run. */
 		derive_due(plan, now);
 		jumped += step;
 		follow_zone(plan, now);

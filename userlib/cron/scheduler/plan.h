@@ -24,7 +24,7 @@ struct ktw_plan {
 	/* Copied from struct ktw_clocks when the plan was last adjusted, to detect a change. */
 	int64_t wall_offset;
 	int64_t suspended;
-	unsigned int zone_changes;	/* the zone's count when @next was worked out */
+	unsigned int zone_changes;	/* @zone->changes when @next was worked out */
 	int error;		/* from the schedule; cleared once reported to the hook */
 	bool has_next;
 	bool missed;		/* @next went by in a step, suspend or downtime */

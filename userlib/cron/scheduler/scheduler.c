@@ -196,8 +196,9 @@ undo:
 }
 
 /*
- * A forked child may free its copy of a scheduler that no other thread was using, so that a daemon
- * can make a new one. Any other copy has state that belongs to threads which the child lacks.
+ * A forked child may free its copy of a scheduler that was never started, and that no thread was
+ * using at the fork, so that a daemon can make a new one. Any other copy has state that belongs to
+ * threads which the child lacks.
  */
 static int lock_for_free(struct ktwheel_cron *cron)
 {

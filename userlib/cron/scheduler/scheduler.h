@@ -5,9 +5,11 @@
  * An "entry" is a job with its schedule, and a "run" is one call of the job. The "driver" is the
  * thread that waits for the entries' timers and queues their runs. "Workers" take runs from the
  * queue and call the jobs; with KTWHEEL_CRON_INLINE there are none, and the driver calls them.
+ * A "round" is one wait of the driver, and the work that follows it.
  *
  * One mutex guards all the state, and is taken before the wheel's own lock. Every function declared
- * here is called with the mutex held, except those of lock.c and ktw_callout_end().
+ * here is called with the mutex held, except ktw_cron_is_inherited(), ktw_cron_enter(),
+ * ktw_callout_adopt_thread() and ktw_callout_end().
  *
  * A "callout" is a call of a job, hook or release callback, for which the mutex is dropped. So
  * anything may have changed when a function marked "calls out" returns, and its caller must hold a
@@ -92,7 +94,10 @@ struct ktwheel_cron {
 	void *hook_arg;
 	int epoll_fd;			/* watches the wheel, @clock_fd and @wake_fd */
 	int clock_fd;			/* readable once the wall clock has been set, or -1 */
-	/* For what the kernel gives no notice of: zones' files, and steps with no @clock_fd. */
+	/*
+	 * Expires now and then, to check for the changes that the kernel does not report: to a
+	 * zone's file, and to the wall clock if @clock_fd is -1.
+	 */
 	struct ktwheel_timer *check_timer;
 	int wake_fd;			/* an eventfd that ends the driver's wait */
 	sigset_t creator_mask;		/* for callouts on the scheduler's threads */
@@ -211,14 +216,17 @@ int ktw_entry_start_timer(struct ktwheel_cron *cron, struct ktw_entry *entry,
 void ktw_entry_apply_state(struct ktwheel_cron *cron, struct ktw_entry *entry);
 /* Reads the clocks, submits a run if one is due, and sets the timer again. Calls out. */
 void ktw_entry_check_due(struct ktwheel_cron *cron, struct ktw_entry *entry);
-/* Starts or stops @check_timer, by whether there is anything to check. */
+/* Starts @check_timer if it has anything to check, or stops it if the scheduler is stopped. */
 void ktw_update_check_timer(struct ktwheel_cron *cron);
 /* Reads one batch of expiries from the wheel, and checks their entries. Calls out. */
 int ktw_handle_expiries(struct ktwheel_cron *cron);
 
 /* drive.c; both call out */
 void ktw_driver_stop(struct ktwheel_cron *cron);
-/* If @err or else @timer_error is set, stops the scheduler, tells the hook, and returns that. */
+/*
+ * Stops the scheduler and tells the hook, if @err is set or else cron->timer_error is. Returns that
+ * error, or 0.
+ */
 int ktw_driver_stop_on_error(struct ktwheel_cron *cron, int err);
 
 /* manage.c; calls out */

@@ -55,7 +55,7 @@ static bool refresh(struct ktw_followed_zone *followed)
 
 	if (!followed->opened->path || ktw_zone_reopen(&read, followed->opened))
 		return false;
-	/* Equal zones are one object. */
+	/* ktw_zone_share() gives equal zones one object, so comparing the pointers is enough. */
 	changed = read != current_rules(followed);
 	ktwheel_zone_close(followed->newer);
 	followed->newer = read;

@@ -34,7 +34,11 @@ struct ktw_fields {
 	struct ktw_years years;
 };
 
-/* The two day fields as they were written, with a set for each form that an item can have. */
+/*
+ * The two day fields as they were written, with a set for each form that an item can have. L is the
+ * month's last day, nW the workday nearest to day n, d#n the month's nth weekday d, and dL its last
+ * weekday d.
+ */
 struct ktw_day_fields {
 	bool needs_both;		/* a day must match both fields, not either */
 

@@ -111,6 +111,7 @@ static int64_t latest_local(const struct ktwheel_zone *zone, int64_t sec)
 {
 	int64_t latest = INT64_MIN;
 
+	/* Walk back through the spans, until no earlier one could show a later local time. */
 	while (sec + ZONE_OFFSET_LIMIT > latest) {
 		struct ktw_span span = ktw_zone_span(zone, sec);
 

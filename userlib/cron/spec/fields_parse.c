@@ -116,6 +116,7 @@ static int add_year_item(const struct ktw_field_parser *parser, struct ktw_text 
 		index = last / 64 * 64;
 		memset(years->set, 0xff, index / CHAR_BIT);
 	}
+	/* Fill each word before the last. @index is the next year to select. */
 	for (unsigned int word = index / 64; word < last / 64; word = index / 64) {
 		uint64_t bits = pattern << index % 64;
 

@@ -225,7 +225,10 @@ static void advise_on_week(char advice[WARNING_SIZE / 2], int first, int weekday
 		snprintf(advice, WARNING_SIZE / 2, "write * for the weekday and test it in the job");
 }
 
-/* Seven days in a row and one weekday, as in "1-7 * SAT", are meant as the first Saturday. */
+/*
+ * Seven days in a row and one weekday, as in "1-7 * SAT", are probably meant as the first Saturday.
+ * But a day fires if it matches either field.
+ */
 static bool warn_of_week(char warning[WARNING_SIZE], const struct ktw_field_words *words)
 {
 	uint64_t dates = ktw_field_values(words, FIELD_DAY), weekdays;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* A whole spec: an optional zone, then cron fields or a descriptor. */
+/* A whole spec: an optional zone, then cron fields or a "descriptor" such as @daily. */
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>

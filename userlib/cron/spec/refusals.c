@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
  * Why a spec was refused, when no one field is to blame. The parser names the first field that it
- * cannot read, but often the text is more than a spec, or is a spec in the wrong wrapping.
+ * cannot read, but often the real cause is a command or comment after the spec, quotes around it, a
+ * blank inside a field, or systemd's syntax.
  */
 #include <string.h>
 
 #include "times.h"
 
-/* No valid spec has more words, but for an @every with a needless number of terms. */
+/* No valid spec has more words, except an @every whose duration has needlessly many terms. */
 #define MAX_WORDS 8
 
 static int count_words(struct ktw_text text)
@@ -54,7 +55,11 @@ static bool explain_rest(struct ktwheel_cron_error *error, struct ktw_text rest)
 
 	if (text_empty(rest) || starts_like_field(rest))
 		return false;
-	/* If the parser stopped in @rest, then plain words could as well be a misspelt field. */
+	/*
+	 * The parts from the weekday on are those that can end a spec. If the parser refused one of
+	 * them, plain words in @rest may be a misspelt field and not a command, so keep its
+	 * message.
+	 */
 	if (error->part >= KTWHEEL_CRON_PART_WEEKDAY && is_letter(*rest.at) &&
 	    has_only_field_characters(rest)) {
 		ktw_cron_explain_more(error, "; %s",
@@ -124,7 +129,7 @@ void ktw_explain_refusal(struct ktwheel_cron_error *error, struct ktw_text text)
 {
 	if (!ktw_cron_error_is_wanted(error))
 		return;
-	/* A command may hold quotes, dots and colons, so look for one before those. */
+	/* A command may hold quotes, dots and colons, so check for a command first. */
 	if (explain_split_field(error, text) || explain_rest(error, after_valid_spec(text)))
 		return;
 	if (!explain_quotes(error, text) && error->part < KTWHEEL_CRON_PART_DESCRIPTOR)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The part of a spec that follows its zone. */
+/* The "times" of a spec: all but its zone, so its cron fields, descriptor or interval. */
 #ifndef KTW_CRON_TIMES_H
 #define KTW_CRON_TIMES_H
 

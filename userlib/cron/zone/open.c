@@ -53,6 +53,7 @@ static int make_from_name(struct ktwheel_zone **zone, const char *name,
 	return err;
 }
 
+/* The zone keeps the file's path, so that a scheduler notices if the file is created later. */
 static int make_utc_until_file_exists(struct ktwheel_zone **zone, struct ktwheel_cron_error *error)
 {
 	int err = make_from_rule(zone, fixed_rule(0), error);

@@ -59,11 +59,13 @@ struct ktw_span ktw_zone_span(const struct ktwheel_zone *zone, int64_t sec)
 
 int64_t ktw_zone_instant(const struct ktwheel_zone *zone, int64_t local)
 {
+	/* No earlier instant can show @local, whatever the offset. Walk forward from here. */
 	int64_t sec = local - ZONE_OFFSET_LIMIT;
 
 	for (;;) {
 		struct ktw_span span = ktw_zone_span(zone, sec);
 
+		/* This is true if the clocks jumped to @local, or over it, at @sec. */
 		if (sec + span.offset >= local)
 			return sec;
 		if (local - span.offset < span.end)

@@ -29,7 +29,10 @@ struct ktw_rule_date {
 	int32_t time;			/* seconds into the day, by the clock before the change */
 };
 
-/* A POSIX TZ string. @summer is its second offset, which may be less than @standard. */
+/*
+ * A POSIX TZ string, with offsets in seconds east of UTC. @summer is its second offset, which may
+ * be less than @standard. The two are equal if the clocks never change.
+ */
 struct ktw_rule {
 	int32_t standard;
 	int32_t summer;

@@ -3,7 +3,8 @@
 
 import os
 
-from . import _hooks, _native  # noqa: F401 (so that no import is needed just after a fork)
+# The extension needs _hooks in a child just after a fork, when loading a module may deadlock.
+from . import _hooks, _native  # noqa: F401
 from ._array import Array, Lease
 from ._native import Timeout, time_limit, timeout, timeout_at
 

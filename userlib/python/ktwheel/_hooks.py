@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""What the extension does only rarely, and so leaves to Python."""
+"""Functions that the C extension calls, through call_hook(), for work that need not be fast."""
 
 from __future__ import annotations
 
@@ -25,7 +25,8 @@ def can_use_array(loop: AbstractEventLoop) -> bool:
 
 
 def watch(loop: AbstractEventLoop, fd: int, alarms: LoopAlarms) -> None:
-    # A reader keeps the context that it was added in, and so the first caller's variables.
+    # add_reader() keeps the current context for good. An empty one is used, so that the context
+    # variables of the first task with a timeout are not kept alive.
     contextvars.Context().run(loop.add_reader, fd, alarms.on_readable)
 
 
@@ -36,7 +37,10 @@ def set_in_loop(loop: AbstractEventLoop, when: float, alarm: Timeout) -> Handle:
 
 
 def inherit(loop: AbstractEventLoop, alarms: LoopAlarms) -> None:
-    """Few children run their parent's loop, so its alarms move only if this one does."""
+    """In a forked child: move the alarms to the loop's own timers, if the loop runs again.
+
+    Most children never run their parent's loop, so the move waits for its next iteration.
+    """
     with contextlib.suppress(RuntimeError):  # The loop is closed, or its thread has gone.
         loop.call_soon(alarms.move_to_loop)
 

@@ -19,7 +19,10 @@ struct slot {
 	uint32_t next_free;
 };
 
-/* The loop holds this through its reader, so it goes when the loop is closed or collected. */
+/*
+ * The alarms of one event loop. The loop's reference to this object is the on_readable callback
+ * given to loop.add_reader(), so the object is freed when the loop is closed or collected.
+ */
 struct loop_alarms {
 	PyObject base;
 	struct loop_alarms *next;
@@ -31,7 +34,7 @@ struct loop_alarms {
 	uint32_t first_free;		/* @count if none is free */
 };
 
-/* Holds no references. */
+/* A list of every struct loop_alarms. It does not keep them alive. */
 static struct loop_alarms *all_loops;
 
 static int grow(struct loop_alarms *alarms)
@@ -132,8 +135,10 @@ int alarm_set(struct alarm *alarm, PyObject *when)
 }
 
 /*
- * An alarm can run any Python code, which may move another alarm of the same read or give its
- * index away. Such a deadline is later than @read_ns, since the array takes none that has passed.
+ * Fires the alarm at @index, which was read as expired at @read_ns. An earlier alarm of the same
+ * read ran Python code, which may have moved this alarm, or reused its index for another. Either
+ * way the deadline is now later than @read_ns, since alarm_set() puts no past deadline in the
+ * array.
  */
 static void ring(struct loop_alarms *alarms, uint32_t index, uint64_t read_ns)
 {
@@ -227,6 +232,7 @@ int alarm_close(struct alarm *alarm)
 	return err;
 }
 
+/* In a forked child, which has no array: moves every alarm to the loop's own timers. */
 static PyObject *move_to_loop(struct loop_alarms *alarms, PyObject *unused)
 {
 	uint32_t index;
@@ -247,8 +253,9 @@ static PyObject *move_to_loop(struct loop_alarms *alarms, PyObject *unused)
 }
 
 /*
- * The child shares the loop's epoll instance with its parent, so removing the reader would remove
- * the parent's. The reader stays, and an idle descriptor keeps its number from being used again.
+ * The child shares the loop's epoll instance with its parent, so loop.remove_reader() here would
+ * stop the parent from watching the array too. The loop therefore keeps the descriptor's number. An
+ * eventfd that is never readable takes that number, so that no new file can get it.
  */
 static void leave_array_to_parent(struct loop_alarms *alarms)
 {
@@ -270,7 +277,7 @@ void alarms_after_fork(void)
 		if (alarms->array)
 			leave_array_to_parent(alarms);
 	}
-	/* The hook may collect garbage, so hold the entry that the walk is at. */
+	/* The hook may run the garbage collector, so hold a reference to the current item. */
 	for (alarms = (struct loop_alarms *)Py_XNewRef(all_loops); alarms; alarms = next) {
 		PyObject *result = call_hook("inherit", "(OO)", alarms->loop, alarms);
 

@@ -7,12 +7,15 @@
 
 struct loop_alarms;
 
-/* The start of an object with a method _on_alarm(). The loop keeps it alive while it is set. */
+/*
+ * The first member of an object that has a method _on_alarm(). While the alarm is set, the loop
+ * holds a reference to the object.
+ */
 struct alarm {
 	PyObject base;
 	struct loop_alarms *alarms;	/* from alarm_open() until alarm_close() */
 	PyObject *handle;		/* the loop's own timer, if the alarm is set there */
-	bool in_array;			/* or else the two below are unused */
+	bool in_array;			/* @index and @deadline_ns are valid only if set */
 	uint32_t index;
 	uint64_t deadline_ns;
 };

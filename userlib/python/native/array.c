@@ -237,6 +237,7 @@ static PyObject *wait_for_list(struct array *self, const struct wait *wait, uint
 
 		if (count < 0 && count != -EINTR)
 			return raise_error(count);
+		/* Wait again if the timeout was capped at INT_MAX ms, and so ended before @end. */
 		if (count > 0 || (!count && timeout_ms < INT_MAX))
 			return list_results(wait, count);
 	}

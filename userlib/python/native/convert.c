@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Between Python's values and the library's. */
+/* Converting times, errors and arguments between Python and the library, and calling _hooks.py. */
 #include "convert.h"
 
 #include <math.h>
@@ -58,7 +58,10 @@ uint64_t deadline_after(uint64_t timeout_ns)
 	return timeout_ns < KTWHEEL_NEVER - now ? now + timeout_ns : KTWHEEL_NEVER;
 }
 
-/* The library's default engine is the module alone, but a package from pip may have no module. */
+/*
+ * By default the library needs the kernel module, which a user of pip may not have. So let it fall
+ * back to the user engine, unless $KTWHEEL_ENGINE chooses one.
+ */
 struct ktwheel_options default_options(void)
 {
 	const char *engine = getenv("KTWHEEL_ENGINE");

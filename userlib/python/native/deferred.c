@@ -21,7 +21,7 @@ PyObject *defer(ternaryfunc fn, PyObject *self, PyObject *first, PyObject *secon
 	return (PyObject *)call;
 }
 
-/* What "await" uses where it can, since this needs no StopIteration. */
+/* The am_send slot. "await" prefers it, since it returns a result without StopIteration. */
 static PySendResult deferred_run(PyObject *object, PyObject *sent, PyObject **result)
 {
 	struct deferred *call = (struct deferred *)object;

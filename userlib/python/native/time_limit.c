@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * ktwheel.time_limit. The main thread has one limit of the library's, which is set to the earliest
- * deadline of the blocks that it is in. Python runs no signal handler inside a C function, so
- * entering and leaving a block are never cut short.
+ * ktwheel.time_limit. A "block" is the body of a "with time_limit(...)", and blocks may nest. The
+ * main thread has one struct ktwheel_limit, set to the earliest deadline of the blocks that the
+ * thread is in. Python runs no signal handler inside a C function, so entering and leaving a block
+ * are never interrupted.
  */
 #include "time_limit.h"
 
@@ -25,7 +26,10 @@ static struct ktwheel_limit *limit;
 static unsigned long main_thread;
 /* The blocks that the main thread is in, linked by @outer. Holds a reference to each. */
 static struct time_limit *innermost;
-/* Takes an outer block's expiry past the "except TimeoutError" around an inner block. */
+/*
+ * Raised in an inner block when an outer block's time is up, so that an "except TimeoutError"
+ * around the inner block does not catch it. The outer block's __exit__ turns it into TimeoutError.
+ */
 static PyObject *outer_limit_reached;
 
 static int set_to_earliest(void)
@@ -51,8 +55,8 @@ static bool any_expired(const struct time_limit *block)
 }
 
 /*
- * A signal that comes just before a blocking system call does not interrupt the call. So it is sent
- * again and again, until Python has run raise_if_reached().
+ * The C signal handler. A signal that comes just before a blocking system call does not interrupt
+ * the call. So this sets the limit to signal again, until Python has run raise_if_reached().
  */
 static void on_signal(int signo)
 {
@@ -64,7 +68,7 @@ static void on_signal(int signo)
 	errno = saved_errno;
 }
 
-/* Goes by the clock, since the signal may be for a block that has ended. */
+/* The Python signal handler. It checks the clock, since the signal may be for an ended block. */
 static PyObject *raise_if_reached(PyObject *module, PyObject *args)
 {
 	struct time_limit *block, *outermost_due = NULL;
@@ -97,6 +101,7 @@ static int open_limit(void)
 	if (!result)
 		return -1;
 	Py_DECREF(result);
+	/* Replace the C handler that signal.signal() installed. The Python handler stays. */
 	sigaction(LIMIT_SIGNAL, &action, NULL);
 
 	err = ktwheel_limit_open(&new, NULL);
@@ -156,7 +161,7 @@ static PyObject *time_limit_exit(struct time_limit *self, PyObject *args)
 
 	if (!PyArg_UnpackTuple(args, "__exit__", 3, 3, &type, &value, &traceback))
 		return NULL;
-	/* A forked child leaves blocks that ended at the fork. */
+	/* In a forked child, time_limits_after_fork() has ended the block already. */
 	if (!*link)
 		Py_RETURN_NONE;
 	*link = self->outer;
@@ -167,7 +172,10 @@ static PyObject *time_limit_exit(struct time_limit *self, PyObject *args)
 	return err ? raise_error(err) : Py_NewRef(Py_None);
 }
 
-/* The blocks end: a worker that is forked inside one never leaves it, and would be hit later. */
+/*
+ * Ends every block in the child. A worker process that is forked inside a block never leaves it,
+ * and would otherwise get a TimeoutError in unrelated work.
+ */
 void time_limits_after_fork(void)
 {
 	struct ktwheel_limit *parents = limit;

@@ -217,7 +217,7 @@ static PyObject *timeout_repr(PyObject *object)
 	return PyUnicode_FromFormat("<Timeout [%s]>", state_names[self->state]);
 }
 
-/* There is no tp_clear: the task, the handle and the loop's alarms each have one. */
+/* No tp_clear is needed: any cycle runs through the task, handle or alarms, which have one. */
 static int timeout_traverse(PyObject *object, visitproc visit, void *arg)
 {
 	struct timeout *self = (struct timeout *)object;
