@@ -86,10 +86,9 @@ static int print_list(struct wheel_list *list, int pid, bool json)
 
 	fflush(stdout);
 	if (ktw_module_is_absent())
-		ktw_fail(EXIT_SUCCESS, "the module is not loaded; `ktwheel doctor` says why");
+		ktw_warn("the module is not loaded; `ktwheel doctor` says why");
 	else if (list->denied && !pid)
-		ktw_fail(EXIT_SUCCESS, "%d processes were not inspected; root can see them all",
-			 list->denied);
+		ktw_warn("%d processes were not inspected; root can see them all", list->denied);
 	return EXIT_SUCCESS;
 }
 

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The ktwheel tool: its table of subcommands, --help and --version. */
 #include <errno.h>
-#include <limits.h>
 #include <locale.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,49 +14,6 @@ static const struct ktw_command *const commands[] = {
 	&ktw_next_command,
 	NULL,
 };
-
-static char program[32] = "ktwheel";
-
-int ktw_fail(int status, const char *format, ...)
-{
-	va_list args;
-
-	fprintf(stderr, "%s: ", program);
-	va_start(args, format);
-	vfprintf(stderr, format, args);
-	va_end(args);
-	fputc('\n', stderr);
-	return status;
-}
-
-int ktw_suggest_help(void)
-{
-	fprintf(stderr, "Try '%s --help'.\n", program);
-	return EXIT_USAGE;
-}
-
-int ktw_help_or_misuse(int option, const char *usage)
-{
-	if (option != 'h')
-		return ktw_suggest_help();
-	fputs(usage, stdout);
-	return EXIT_SUCCESS;
-}
-
-int ktw_refuse_argument(const char *argument)
-{
-	ktw_fail(EXIT_USAGE, "unexpected argument '%s'", argument);
-	return ktw_suggest_help();
-}
-
-bool ktw_parse_positive(const char *text, int *number)
-{
-	char *end;
-	long long value = strtoll(text, &end, 10);
-
-	*number = (int)value;
-	return !end[strspn(end, " \t\r\n")] && value >= 1 && value <= INT_MAX;
-}
 
 static void print_usage(FILE *out)
 {
@@ -89,8 +44,7 @@ static int run(int argc, char **argv)
 	}
 	for (const struct ktw_command *const *command = commands; *command; command++) {
 		if (!strcmp(argv[0], (*command)->name)) {
-			snprintf(program, sizeof(program), "ktwheel %s", (*command)->name);
-			argv[0] = program;
+			argv[0] = ktw_name_subcommand((*command)->name);
 			return (*command)->run(argc, argv);
 		}
 	}

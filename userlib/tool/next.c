@@ -146,7 +146,7 @@ static int print_all(struct arguments *arguments, const struct ktwheel_schedule 
 		return check_crontab(&arguments->request, arguments->crontab, zone);
 
 	if (ktwheel_schedule_warning(schedule))
-		ktw_fail(EXIT_SUCCESS, "warning: %s", ktwheel_schedule_warning(schedule));
+		ktw_warn("warning: %s", ktwheel_schedule_warning(schedule));
 	cause = print_job(&arguments->request, &job);
 	if (arguments->request.json)
 		putchar('\n');

@@ -22,7 +22,13 @@ struct ktw_command {
 
 extern const struct ktw_command ktw_doctor_command, ktw_ls_command, ktw_next_command;
 
-/* Prints one line on stderr, after the command's name, and returns @status. */
+/* command_line.c */
+/* Makes later messages start with "ktwheel @name", and returns that text. */
+char *ktw_name_subcommand(const char *name);
+/* Prints one line on stderr, after the command's name. */
+__attribute__((format(printf, 1, 2)))
+void ktw_warn(const char *format, ...);
+/* Like ktw_warn(), and returns @status. */
 __attribute__((format(printf, 2, 3)))
 int ktw_fail(int status, const char *format, ...);
 /* Points to --help, and returns EXIT_USAGE. */
@@ -31,7 +37,7 @@ int ktw_suggest_help(void);
 int ktw_help_or_misuse(int option, const char *usage);
 /* Says that @argument is unexpected, points to --help, and returns EXIT_USAGE. */
 int ktw_refuse_argument(const char *argument);
-/* A whole argument, from 1 to INT_MAX. */
+/* False unless all of @text is a number from 1 to INT_MAX. */
 bool ktw_parse_positive(const char *text, int *number);
 
 /* escape.c */
