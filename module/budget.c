@@ -32,7 +32,7 @@
  * also switches to the callback's thread and back.
  */
 #define OVERHEAD_NS		(IS_ENABLED(CONFIG_PREEMPT_RT) ? 7000 : 1500)
-/* The most that a turn is charged to the budget. A longer one was stalled by a hypervisor. */
+/* The most that a turn is charged. A longer one was stalled, and has made timers late enough. */
 #define MAX_CHARGE_NS		(10 * NSEC_PER_MSEC)
 /* A refused wheel waits until its meter has this much room, so that it gets some work done. */
 #define REFILL_NS		(500 * NSEC_PER_USEC)
@@ -101,9 +101,9 @@ static u64 charge(u64 *paid_until, u64 now, u64 cost_ns, u64 window_ns)
 struct ktw_pause ktw_turn_end(struct ktw_budget *budget, struct ktw_account *account,
 			      const struct ktw_turn *turn)
 {
-	u64 used = local_clock() - turn->started + OVERHEAD_NS;
+	u64 used = min_t(u64, local_clock() - turn->started + OVERHEAD_NS, MAX_CHARGE_NS);
 	u32 percent = ktw_max_user_cpu_percent();
-	u64 cost = time_to_pay(min_t(u64, used, MAX_CHARGE_NS), percent);
+	u64 cost = time_to_pay(used, percent);
 	u64 wheels = READ_ONCE(account->used[KTW_WHEELS]), now = turn->started;
 	struct ktw_cpu_use *cpu = this_cpu_ptr(account->cpus);
 	/* About how long the user's other wheels have just kept this CPU. */

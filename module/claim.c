@@ -12,7 +12,10 @@ static bool has_work_for_claimer(const struct ktw_context *ctx)
 	return READ_ONCE(ctx->readable) || READ_ONCE(ctx->handed_over);
 }
 
-/* Returns false, without waiting, if @until_ns has come. */
+/*
+ * Returns false, without waiting, if @until_ns has come. A relative sleep suits CLOCK_BOOTTIME
+ * too: a suspend interrupts the call, which starts afresh on resume.
+ */
 static bool wait_for_work(struct ktw_context *ctx, u64 until_ns)
 {
 	u64 now = ktw_now(ctx);

@@ -26,7 +26,8 @@ test_the_way_that_it_was_saved_makes_no_difference() {
 	local edit
 
 	for edit in 's/$/\r/' '1s/^/\xef\xbb\xbf/' 's/$/ \t/' 's/^/ /' 's/^30 9/30\xc2\xa0 9/' \
-		's/CRON_TZ=\(.*\)/cron_tz = "\1"/' 's/@reboot/@REBOOT/; s/MON-FRI/mon-fri/'; do
+		's/CRON_TZ=\(.*\)/cron_tz = "\1"/' 's/@reboot/@REBOOT/; s/MON-FRI/mon-fri/' \
+		's/^[0-9@]/-&/'; do
 		expect_equal "$(sed "$edit" "$sample" | check - 2>&1)" "$jobs"
 	done
 	expect_equal "$(head -c -1 "$sample" | check - 2>&1)" "$jobs"

@@ -25,6 +25,14 @@ test_starts_from_now() {
 	((before < first && first <= $(date +%s) + 1))
 }
 
+test_a_short_interval_starts_from_now_too() {
+	local before first
+
+	before=$(date +%s.%N)
+	first=$(next --unix --count 1 '@every 1ms')
+	printf '%s\n' "$before" "$first" | sort -c -n
+}
+
 test_the_prefix_overrides_the_zone() {
 	expect_equal "$(next --zone Asia/Tokyo --from @0 --count 1 'TZ=Africa/Monrovia @daily')" \
 		'1970-01-01T00:00:00-00:44:30 Thu'

@@ -12,7 +12,7 @@
  * callback may exit by an exception or a thread's cancellation, but not by longjmp().
  * In a forked child a wheel's calls give -ECHILD, until ktwheel_after_fork().
  *
- * A struct begins with its size: set that to sizeof, and zero what you omit.
+ * Where a struct begins with its size, set that to sizeof, and zero what you omit.
  */
 #ifndef KTWHEEL_H
 #define KTWHEEL_H

@@ -61,7 +61,7 @@ static void skip_duration(struct ktw_text *text)
 /* Consumes the descriptor or the five fields that @text starts with. */
 static int skip_schedule(struct ktw_text *text, struct ktwheel_cron_error *error)
 {
-	if (*text->at == '@') {
+	if (!text_empty(*text) && *text->at == '@') {
 		if (ktw_text_is(ktw_text_take_word(text), "@every"))
 			skip_duration(text);
 		return 0;
@@ -112,14 +112,14 @@ int parse_crontab_line(struct crontab_line *line, struct ktw_text text,
 		return 0;
 
 	line->kind = CRONTAB_JOB;
+	/* A leading "-" tells cronie not to log the job's runs, and is no part of the spec. */
+	ktw_text_take(&text, "-");
 	rest = text;
 	err = skip_schedule(&rest, error);
 	if (err)
 		return err;
 	line->text = ktw_text_trim(rest);
 	text.end = rest.at;
-	/* A leading "-" tells cronie not to log the job's runs, and is no part of the spec. */
-	ktw_text_take(&text, "-");
 	err = parse_schedule(line, text, error);
 	return err ? err : check_command(line->text, error);
 }

@@ -129,6 +129,7 @@ static int choose_start(struct arguments *arguments, const struct ktwheel_zone *
 	/* time() lags by up to a kernel tick, so the first time printed could be in the past. */
 	clock_gettime(CLOCK_REALTIME, &now);
 	request->from.sec = now.tv_sec;
+	request->passed_ns = now.tv_nsec;
 	return 0;
 }
 

@@ -10,6 +10,7 @@
 /* Which times to print, and how. */
 struct next_request {
 	struct ktwheel_cron_time from;
+	long passed_ns;		/* how much of the second at @from is already over */
 	int count;
 	bool unix_seconds;
 	bool json;

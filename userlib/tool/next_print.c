@@ -56,8 +56,11 @@ static int print_times(const struct next_request *request, const struct next_job
 	struct ktwheel_cron_time time = request->from;
 
 	for (int i = 0; i < request->count && !ferror(stdout); i++) {
-		int found = ktwheel_schedule_next(job->schedule, job->zone, &time, &time);
+		int found;
 
+		do
+			found = ktwheel_schedule_next(job->schedule, job->zone, &time, &time);
+		while (found > 0 && time.sec == request->from.sec && time.nsec < request->passed_ns);
 		if (found <= 0)
 			return found;
 		if (request->json)
