@@ -10,19 +10,21 @@
 #include "targets.h"
 
 struct ktw_user_target {
+	struct ktw_identity *thread;	/* NULL for the process */
 	int signo;		/* zero for no target */
-	pid_t thread;		/* zero for the process */
 	bool owed;
 	bool listed;		/* a target that is dropped stays in the list until the next send */
 	u32 next_owed;
 	u32 index;		/* of the last timer that expired */
 };
 
-int ktw_send_signal(pid_t thread, int signo, u32 index)
+int ktw_send_signal(const struct ktw_identity *thread, int signo, u32 index)
 {
 	siginfo_t info;
 	long result;
 
+	if (thread && ktw_identity_has_ended(thread))
+		return -ESRCH;
 	memset(&info, 0, sizeof(info));
 	info.si_signo = signo;
 	info.si_code = SI_TIMER;
@@ -30,7 +32,7 @@ int ktw_send_signal(pid_t thread, int signo, u32 index)
 	info.si_timerid = -1;
 	info.si_value.sival_int = (int)index;
 	if (thread)
-		result = syscall(SYS_rt_tgsigqueueinfo, getpid(), thread, signo, &info);
+		result = syscall(SYS_rt_tgsigqueueinfo, getpid(), thread->id, signo, &info);
 	else
 		result = syscall(SYS_rt_sigqueueinfo, getpid(), signo, &info);
 	return result ? -errno : 0;
@@ -59,26 +61,34 @@ static int make_room(struct ktw_targets *targets, u32 place)
 int ktw_targets_set(struct ktw_targets *targets, const struct ktw_target *target)
 {
 	u32 place = place_of(targets, target->first);
-	pid_t thread = 0;
+	struct ktw_identity *thread = NULL;
+	int err;
 
-	if (target->flags & KTW_TARGET_THREAD)
-		thread = target->pid ?: (pid_t)syscall(SYS_gettid);
-	if (thread && syscall(SYS_tgkill, getpid(), thread, 0))
-		return -errno;
 	if (place >= targets->count) {
 		if (!target->signo)
 			return 0;
 		if (make_room(targets, place))
 			return -ENOMEM;
 	}
+	if (target->flags & KTW_TARGET_THREAD) {
+		err = ktw_identity_get(&thread, target->pid);
+		if (err)
+			return err;
+	}
+	/* In this order, for a child that is forked meanwhile. */
+	thread = __atomic_exchange_n(&targets->table[place].thread, thread, __ATOMIC_ACQ_REL);
+	ktw_identity_put(thread);
 	targets->table[place].signo = (int)target->signo;
-	targets->table[place].thread = thread;
 	targets->table[place].owed = false;
 	return 0;
 }
 
 void ktw_targets_free(struct ktw_targets *targets)
 {
+	u32 place;
+
+	for (place = 0; place < targets->count; place++)
+		ktw_identity_put(targets->table[place].thread);
 	free(targets->table);
 }
 
@@ -104,7 +114,7 @@ bool ktw_targets_include_caller(const struct ktw_targets *targets)
 	const struct ktw_user_target *target = targets->table;
 
 	return target && target->signo &&
-	       (!target->thread || target->thread == syscall(SYS_gettid));
+	       (!target->thread || target->thread->id == syscall(SYS_gettid));
 }
 
 void ktw_targets_put_off(struct ktw_targets *targets, u64 now)
@@ -119,7 +129,6 @@ static bool pay(struct ktw_user_target *target)
 
 	if (err == -EAGAIN)
 		return false;
-	/* The thread has ended, and a later one may get its id. */
 	if (err == -ESRCH)
 		target->signo = 0;
 	target->owed = false;

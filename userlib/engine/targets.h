@@ -8,6 +8,7 @@
 #define KTW_TARGETS_H
 
 #include "core/word.h"
+#include "identity.h"
 
 struct ktw_user_target;
 
@@ -35,7 +36,7 @@ void ktw_targets_put_off(struct ktw_targets *targets, u64 now);
 /* Sends what is owed. Returns when to call again, or KTW_NEVER. */
 u64 ktw_targets_send(struct ktw_targets *targets, u64 now);
 
-/* Signals @thread, or for zero this process, as the module would. Returns 0 or -errno. */
-int ktw_send_signal(pid_t thread, int signo, u32 index);
+/* Signals @thread, or for NULL this process, as the module would. Returns 0 or -errno. */
+int ktw_send_signal(const struct ktw_identity *thread, int signo, u32 index);
 
 #endif

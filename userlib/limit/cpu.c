@@ -19,7 +19,8 @@ static bool read_clocks(const struct ktw_limit *self, struct readings *readings)
 	struct timespec used;
 
 	readings->now = ktwheel_limit_now(&self->head);
-	if (clock_gettime(self->cpu_clock, &used)) {
+	/* The clock is named by the thread's id, which a later thread may have. */
+	if (clock_gettime(self->cpu_clock, &used) || ktw_identity_has_ended(self->opener)) {
 		errno = saved_errno;
 		return false;
 	}

@@ -2,8 +2,6 @@
 /* A limit's life, its signal, and the part of a set that is not inline. */
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "engine/fork.h"
 #include "engine/targets.h"
@@ -65,12 +63,14 @@ int ktwheel_limit_open(struct ktwheel_limit **limit, const struct ktwheel_option
 		return -ENOMEM;
 	err = -pthread_getcpuclockid(pthread_self(), &new->cpu_clock);
 	if (!err)
+		err = ktw_identity_get(&new->opener, 0);
+	if (!err)
 		err = ktw_limit_take_line(&new->line, &known);
 	if (err) {
+		ktw_identity_put(new->opener);
 		free(new);
 		return err;
 	}
-	new->thread = (pid_t)syscall(SYS_gettid);
 	new->head = (struct ktwheel_limit) {
 		.word = ktw_array_word(new->line.array, new->line.index),
 		.bound = bound_for_inline_sets(&new->line),
@@ -83,11 +83,13 @@ int ktwheel_limit_open(struct ktwheel_limit **limit, const struct ktwheel_option
 
 static int set_target(struct ktw_limit *self, int signo)
 {
+	if (signo && ktw_identity_has_ended(self->opener))
+		return -ESRCH;
 	return engine_of(self)->ops->target(engine_of(self), &(struct ktw_target) {
 		.first = self->line.index,
 		.count = 1,
 		.signo = signo,
-		.pid = signo ? self->thread : 0,
+		.pid = signo ? self->opener->id : 0,
 		.flags = signo ? KTW_TARGET_THREAD : 0,
 	});
 }
@@ -105,6 +107,7 @@ void ktwheel_limit_close(struct ktwheel_limit *limit)
 		ktw_word_store(ktw_limit_word(self), KTW_STATE_IDLE);
 	}
 	line = self->line;
+	ktw_identity_put(self->opener);
 	free(self);
 	ktw_limit_return_line(&line);
 }
@@ -135,7 +138,7 @@ static int expire_now(struct ktw_limit *self, u64 armed)
 	if (!ktw_word_cas(ktw_limit_word(self), armed, ktw_word_deadline(armed) | KTW_STATE_HELD))
 		return 0;
 	signo = __atomic_load_n(&self->signo, __ATOMIC_SEQ_CST);
-	err = signo ? ktw_send_signal(self->thread, signo, self->line.index) : 0;
+	err = signo ? ktw_send_signal(self->opener, signo, self->line.index) : 0;
 	return err == -ESRCH ? 0 : err;
 }
 

@@ -11,6 +11,7 @@
 #ifndef KTW_LIMIT_H
 #define KTW_LIMIT_H
 
+#include "engine/identity.h"
 #include "pool.h"
 
 /* Set in the word of a limit on CPU time. ktwheel_limit_round() never sets it. */
@@ -19,7 +20,7 @@
 struct ktw_limit {
 	struct ktwheel_limit head;
 	struct ktw_limit_line line;
-	pid_t thread;		/* the opener */
+	struct ktw_identity *opener;
 	clockid_t cpu_clock;	/* the opener's */
 	int signo;		/* atomic */
 	u64 cpu_end_ns;		/* atomic; on @cpu_clock, or zero once that time has come */
