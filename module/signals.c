@@ -74,6 +74,7 @@ void ktw_signals_note_expiry(struct ktw_signals *signals, u32 index)
 	if (!recipient)
 		return;
 	recipient->expired = index;
+	recipient->left_pending = false;
 	recipient->serial = ++signals->serial;
 	list_move_tail(&recipient->unsent, &signals->owed);
 }
@@ -141,12 +142,37 @@ static bool needs_whole_process(const struct ktw_recipient *recipient, struct ta
 	return (task->flags & PF_EXITING) || sigismember(&task->blocked, recipient->signo);
 }
 
+/*
+ * A lone main thread that blocks the signal gets it all the same, since an exec discards only
+ * SI_TIMER signals. But a thread that starts later cannot take it from there. So the recipient
+ * is tried again while it stays pending, and the process gets another once it has such a thread.
+ */
+static int send_to_thread(struct ktw_recipient *recipient, struct task_struct *task)
+{
+	kernel_siginfo_t info;
+	int err;
+
+	if (recipient->left_pending)
+		return -EAGAIN;
+
+	clear_siginfo(&info);
+	info.si_signo = recipient->signo;
+	info.si_code = SI_TIMER;
+	/* The id of no POSIX timer. */
+	info.si_tid = -1;
+	info.si_int = recipient->expired;
+	err = send_sig_info(recipient->signo, &info, task);
+	if (err || recipient->thread || !sigismember(&task->blocked, recipient->signo))
+		return err;
+	recipient->left_pending = true;
+	return -EAGAIN;
+}
+
 /* Returns -EAGAIN if the signal should be tried again later. */
-static int send_to_task(const struct ktw_recipient *recipient, struct task_struct *task)
+static int send_to_task(struct ktw_recipient *recipient, struct task_struct *task)
 {
 	int signo = recipient->signo;
 	struct sigpending *queue;
-	kernel_siginfo_t info;
 	bool whole_process;
 
 	if (is_in_exec(task))
@@ -157,22 +183,15 @@ static int send_to_task(const struct ktw_recipient *recipient, struct task_struc
 		return -ESRCH;
 	if (!may_still_signal(recipient, task))
 		return -EPERM;
+	if (recipient->left_pending && !sigismember(&task->pending.signal, signo))
+		return 0;
 
 	whole_process = needs_whole_process(recipient, task);
 	queue = whole_process ? &task->signal->shared_pending : &task->pending;
 	/* Real-time signals queue, so a crowd of expiries would use up the user's limit. */
 	if (signo >= SIGRTMIN && sigismember(&queue->signal, signo))
 		return -EAGAIN;
-	if (whole_process)
-		return kill_pid(recipient->pid, signo, 1);
-
-	clear_siginfo(&info);
-	info.si_signo = signo;
-	info.si_code = SI_TIMER;
-	/* The id of no POSIX timer. */
-	info.si_tid = -1;
-	info.si_int = recipient->expired;
-	return send_sig_info(signo, &info, task);
+	return whole_process ? kill_pid(recipient->pid, signo, 1) : send_to_thread(recipient, task);
 }
 
 /*
@@ -180,7 +199,7 @@ static int send_to_task(const struct ktw_recipient *recipient, struct task_struc
  * takes the task's lock before it discards signals, so holding that lock keeps the exec from
  * overtaking. An interrupt can only try for the lock, and no signal is made to wait for it.
  */
-static int send_signal(const struct ktw_recipient *recipient)
+static int send_signal(struct ktw_recipient *recipient)
 {
 	struct task_struct *task;
 	int err = -ESRCH;

@@ -27,6 +27,7 @@
  * @any_user: the chooser may signal the task whichever user that becomes
  * @tag: as the chooser gave it
  * @expired: the index that expired last
+ * @left_pending: the signal for that expiry went to a lone main thread that blocks it
  * @serial: the value of ktw_signals.serial for that expiry
  * @read_serial: the task has itself read all expiries up to this serial
  * @draining_until: the task is reading a crowd, and gets no signal before this time
@@ -51,6 +52,7 @@ struct ktw_recipient {
 	bool any_user;
 	u64 tag;
 	u32 expired;
+	bool left_pending;
 	u64 serial;
 	u64 read_serial;
 	u64 draining_until;

@@ -241,6 +241,35 @@ TEST_F(wheel, signal_of_a_process_goes_to_whichever_thread_takes_it)
 	EXPECT_EQ(SIGUSR1, taker.signo);
 }
 
+TEST_F(wheel, signal_of_a_process_reaches_a_thread_that_starts_after_the_expiry)
+{
+	struct taker taker;
+
+	ASSERT_EQ(0, block_signals() ?: ktw_target(self->fd, .count = 1, .signo = SIGUSR1));
+	ASSERT_EQ(0, ktw_add_at(self->fd, 0, PAST));
+	ASSERT_TRUE(start_taker(&taker));
+	ASSERT_EQ(0, pthread_join(taker.thread, NULL));
+	EXPECT_EQ(SIGUSR1, taker.signo);
+}
+
+static void *take_soon(void *signo)
+{
+	*(int *)signo = take_signal(NULL, 20);
+	return NULL;
+}
+
+TEST_F(wheel, signal_that_the_main_thread_took_is_not_sent_again_to_a_later_thread)
+{
+	pthread_t thread;
+	int signo;
+
+	ASSERT_EQ(0, ktw_target(self->fd, .count = 1, .signo = SIGUSR1));
+	ASSERT_EQ(SIGUSR1, signal_of(self->fd, 0));
+	ASSERT_EQ(0, pthread_create(&thread, NULL, take_soon, &signo));
+	ASSERT_EQ(0, pthread_join(thread, NULL));
+	EXPECT_EQ(-EAGAIN, signo);
+}
+
 TEST(signal_is_put_off_for_a_millisecond_after_a_read_that_left_more)
 {
 	struct ktw_expiry record;
