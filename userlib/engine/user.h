@@ -28,7 +28,7 @@ struct user_engine {
 	sigset_t holders_mask;		/* to restore */
 	u64 readable_ns;
 	u64 helper_ns;			/* the helper thread comes by then; zero for no helper */
-	u64 pause_end_ns;		/* of the signals, during a backlog */
+	u64 draining_until;		/* the target has more of a backlog to read */
 	u32 chunks;
 	u32 extent;
 	struct ktw_targets targets;

@@ -3,7 +3,8 @@
 #include "fork.h"
 #include "user.h"
 
-#define BACKLOG_PAUSE_NS	(250 * KTWHEEL_MSEC)
+/* The longest that a target may take between two reads of a crowd, and get no signal. */
+#define DRAINING_NS	(250 * KTWHEEL_MSEC)
 
 #define user_of(pointer, member) \
 	((struct user_engine *)((char *)(pointer) - offsetof(struct user_engine, member)))
@@ -14,19 +15,23 @@ static void note_expiry(struct ktw_core *wheel, u32 index)
 }
 
 /*
- * A signal for each batch of a crowd would nest the handlers. So after the first, the next
- * waits for the end of the backlog, or for BACKLOG_PAUSE_NS.
+ * A signal for each batch of a crowd would nest the handlers. So a backlog sends one each
+ * millisecond, and none while the target is still reading what has expired so far.
  */
 static void pace_signals(struct user_engine *user)
 {
 	struct ktw_core *wheel = &user->wheel;
 
-	if (!ktw_core_is_behind(wheel, wheel->now_tick))
-		user->pause_end_ns = 0;
-	else if (wheel->now < user->pause_end_ns)
-		ktw_targets_put_off(&user->targets, wheel->now);
-	else if (user->targets.first_owed && user->targets.not_before <= wheel->now)
-		user->pause_end_ns = ktw_time_add(wheel->now, BACKLOG_PAUSE_NS);
+	if (!ktw_core_is_behind(wheel, wheel->now_tick)) {
+		user->draining_until = 0;
+		return;
+	}
+	if (wheel->now >= user->draining_until) {
+		if (!user->targets.first_owed || wheel->now < user->targets.not_before)
+			return;
+		ktw_targets_send(&user->targets, wheel->now);
+	}
+	ktw_targets_put_off(&user->targets, wheel->now);
 }
 
 /* One batch at a time, so that a crowd on one wheel holds up neither readers nor other wheels. */
@@ -118,11 +123,15 @@ int ktw_user_target(struct ktw_engine *engine, const struct ktw_target *target)
 void ktw_user_note_read(struct user_engine *user)
 {
 	struct ktw_core *wheel = &user->wheel;
+	bool left_unread, behind;
 
 	if (!wheel->on_expiry || !user->base.time_passes ||
 	    !ktw_targets_include_caller(&user->targets))
 		return;
-	if (ktw_core_is_readable(wheel) || ktw_core_is_behind(wheel, wheel->now_tick))
+	left_unread = ktw_core_is_readable(wheel);
+	behind = ktw_core_is_behind(wheel, wheel->now_tick);
+	user->draining_until = left_unread && behind ? ktw_time_add(wheel->now, DRAINING_NS) : 0;
+	if (left_unread || behind)
 		ktw_targets_put_off(&user->targets, wheel->now);
 	else
 		user->targets.not_before = 0;

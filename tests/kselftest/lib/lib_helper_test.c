@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* An array's signal with no module, which the helper thread sends. */
 #include <pthread.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
@@ -124,6 +125,34 @@ TEST_F(helper, a_real_time_signal_is_sent_once_its_queue_has_room)
 	EXPECT_EQ(0, signals);
 	ASSERT_EQ(0, setrlimit(RLIMIT_SIGPENDING, &usual));
 	EXPECT_TRUE(reaches(&signals, 1));
+}
+
+TEST(a_backlog_holds_no_signal_back_from_a_target_that_is_not_reading)
+{
+	const struct timespec silence = { .tv_sec = 1 };
+	uint64_t last, longest = 0;
+	sigset_t wanted;
+
+	REQUIRE_COUNTED_TIME();
+	sigemptyset(&wanted);
+	sigaddset(&wanted, SIGUSR1);
+	pthread_sigmask(SIG_BLOCK, &wanted, NULL);
+	ASSERT_EQ(0, ktwheel_array_open(&array, CROWD, &OPTIONS(.engine = KTWHEEL_ENGINE_USER)));
+	ASSERT_EQ(0, ktwheel_array_signal(array, SIGUSR1, 0));
+	/* Only now, so that this thread outranks the helper. */
+	ASSERT_EQ(0, become_real_time(10));
+	last = now_ns() + 500 * MSEC;
+	for (int i = 0; i < CROWD; i++)
+		ASSERT_EQ(0, ktwheel_array_set(array, i, last));
+
+	ASSERT_EQ(SIGUSR1, sigtimedwait(&wanted, NULL, &silence));
+	for (last = now_ns(); sigtimedwait(&wanted, NULL, &silence) > 0; last = now_ns()) {
+		longest = MAX(longest, now_ns() - last);
+		signals++;
+	}
+	EXPECT_GT(signals, 2);
+	EXPECT_LE(longest, MSEC + WAKE_UP);
+	ktwheel_array_close(array);
 }
 
 static int turn_off_and_close(void)
