@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Signalling expiries. An expiry puts its recipient on a list, and the end of the interrupt
- * or system call sends one signal to each recipient there. target.c chooses the recipients.
+ * Signalling expiries. A "recipient" is the module's record of one target: a range of timers,
+ * and the thread or process to signal. target.c makes them. An expiry puts its recipient on
+ * the list of those that are owed a signal, and drive.c has them sent, one at a time.
  */
 #include <linux/cred.h>
 #include <linux/interval_tree_generic.h>
@@ -11,7 +12,7 @@
 
 #include "signals.h"
 
-/* How long a signal is put off, behind a reader or for a task that cannot take it yet. */
+/* How long a signal is put off if its task is busy reading expiries, or cannot take it yet. */
 #define PUT_OFF_NS	NSEC_PER_MSEC
 
 /* A process and its main thread share a struct pid, so the lowest bit tells them apart. */
@@ -73,7 +74,7 @@ void ktw_signals_note_expiry(struct ktw_signals *signals, u32 index)
 
 	if (!recipient)
 		return;
-	recipient->expired = index;
+	recipient->expired_index = index;
 	recipient->left_pending = false;
 	recipient->serial = ++signals->serial;
 	list_move_tail(&recipient->unsent, &signals->owed);
@@ -91,8 +92,8 @@ static void note_read_by(struct ktw_signals *signals, unsigned long key, u64 now
 }
 
 /*
- * For each read or claim by the current task. A handler that drains a crowd makes timers
- * expire by its own reads, and a signal for each batch would nest handlers without end.
+ * Called at each read or claim by the current task. A handler that reads a backlog makes more
+ * timers expire by its own reads, and a signal for each batch would nest handlers without end.
  */
 void ktw_signals_note_read(struct ktw_signals *signals, u64 now, bool left_more)
 {
@@ -102,8 +103,8 @@ void ktw_signals_note_read(struct ktw_signals *signals, u64 now, bool left_more)
 
 /*
  * An exec discards pending SI_TIMER signals before it changes self_exec_id, so a signal that
- * was sent between the two would reach the new program. Any user can keep the mutex busy, by
- * trying to trace the task, so the mutex alone must not delay a signal.
+ * was sent between the two would reach the new program. An exec holds cred_guard_mutex. But any
+ * user can keep that locked, by trying to trace the task, so it alone must not delay a signal.
  */
 static bool is_in_exec(struct task_struct *task)
 {
@@ -118,7 +119,7 @@ static bool is_in_exec(struct task_struct *task)
 	return false;
 }
 
-/* kill()'s rule for users. A setuid program may have changed its own since it was chosen. */
+/* kill()'s check of user ids. It is made at each send, since the task may have called setuid(). */
 static bool may_still_signal(const struct ktw_recipient *recipient, struct task_struct *task)
 {
 	const struct cred *cred = __task_cred(task);
@@ -129,8 +130,8 @@ static bool may_still_signal(const struct ktw_recipient *recipient, struct task_
 }
 
 /*
- * A module can send an SI_TIMER signal only to one thread. For a process that is its main
- * thread, unless another thread may have to take the signal.
+ * A module can send an SI_TIMER signal only to one thread, so a process gets it on its main
+ * thread. If that thread cannot take it, the whole process gets an SI_KERNEL one, with no index.
  */
 static bool needs_whole_process(const struct ktw_recipient *recipient, struct task_struct *task)
 {
@@ -158,9 +159,9 @@ static int send_to_thread(struct ktw_recipient *recipient, struct task_struct *t
 	clear_siginfo(&info);
 	info.si_signo = recipient->signo;
 	info.si_code = SI_TIMER;
-	/* The id of no POSIX timer. */
+	/* So that a handler cannot mistake this for one of its own POSIX timers. */
 	info.si_tid = -1;
-	info.si_int = recipient->expired;
+	info.si_int = recipient->expired_index;
 	err = send_sig_info(recipient->signo, &info, task);
 	if (err || recipient->thread || !sigismember(&task->blocked, recipient->signo))
 		return err;
@@ -188,16 +189,18 @@ static int send_to_task(struct ktw_recipient *recipient, struct task_struct *tas
 
 	whole_process = needs_whole_process(recipient, task);
 	queue = whole_process ? &task->signal->shared_pending : &task->pending;
-	/* Real-time signals queue, so a crowd of expiries would use up the user's limit. */
+	/* Real-time signals queue, so many expiries would use up the user's RLIMIT_SIGPENDING. */
 	if (signo >= SIGRTMIN && sigismember(&queue->signal, signo))
 		return -EAGAIN;
 	return whole_process ? kill_pid(recipient->pid, signo, 1) : send_to_thread(recipient, task);
 }
 
 /*
- * This CPU may stall between the checks and the send, under a hypervisor or PREEMPT_RT. An exec
- * takes the task's lock before it discards signals, so holding that lock keeps the exec from
- * overtaking. An interrupt can only try for the lock, and no signal is made to wait for it.
+ * Under a hypervisor or PREEMPT_RT, this CPU could stall between the checks and the send for as
+ * long as a whole exec takes on another. An exec takes alloc_lock before it discards signals,
+ * so holding that lock prevents this. An interrupt may only try for it. If it is taken, the
+ * signal goes without it, and is not delayed. With no SMP a trylock always succeeds, even
+ * while the interrupted task holds the lock.
  */
 static int send_signal(struct ktw_recipient *recipient)
 {
@@ -222,7 +225,7 @@ static void put_off(struct ktw_signals *signals, struct ktw_recipient *recipient
 	signals->retry_ns = min(signals->retry_ns, until);
 }
 
-/* Deals with the first of the signals that are owed by @now, if there is one. */
+/* Sends the first of the signals that are owed by @now, puts it off, or drops it as needless. */
 void ktw_signals_send_one(struct ktw_signals *signals, u64 now)
 {
 	struct ktw_recipient *recipient, *reader;
@@ -237,6 +240,7 @@ void ktw_signals_send_one(struct ktw_signals *signals, u64 now)
 	list_del_init(&recipient->unsent);
 
 	reader = first_of_task(signals, TASK_KEY(recipient));
+	/* The task has read this expiry already. */
 	if (recipient->serial <= reader->read_serial)
 		return;
 	if (now < reader->draining_until)

@@ -21,18 +21,18 @@
  * @thread: whether @pid names one thread
  * @signo: the signal
  * @exec_id: the task's self_exec_id when it was chosen
- * @chooser: the process that chose it
+ * @chooser: the process that set this target
  * @uid: the real user of the chooser
  * @euid: the effective user of the chooser
  * @any_user: the chooser may signal the task whichever user that becomes
  * @tag: as the chooser gave it
- * @expired: the index that expired last
+ * @expired_index: the timer that expired last
  * @left_pending: the signal for that expiry went to a lone main thread that blocks it
- * @serial: the value of ktw_signals.serial for that expiry
+ * @serial: that expiry's number, in the count that ktw_signals.serial keeps
  * @read_serial: the task has itself read all expiries up to this serial
- * @draining_until: the task is reading a crowd, and gets no signal before this time
+ * @draining_until: the task is reading a backlog, and gets no signal before this time
  *
- * If a task is the recipient of several ranges, the first of them keeps the last two fields.
+ * If a task is the recipient of several ranges, the first in @by_task keeps the last two fields.
  */
 struct ktw_recipient {
 	struct rb_node by_index;
@@ -51,7 +51,7 @@ struct ktw_recipient {
 	kuid_t euid;
 	bool any_user;
 	u64 tag;
-	u32 expired;
+	u32 expired_index;
 	bool left_pending;
 	u64 serial;
 	u64 read_serial;

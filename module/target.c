@@ -32,7 +32,7 @@ static bool may_signal_as_any_user(struct task_struct *task)
 	return allowed;
 }
 
-/* The kernel checks nothing at a send, so check here, for the program that the task runs now. */
+/* send_sig_info() checks no permission, so check here, for the program that the task runs now. */
 static int check_permission(struct ktw_recipient *recipient)
 {
 	struct task_struct *task;
@@ -41,7 +41,7 @@ static int check_permission(struct ktw_recipient *recipient)
 	task = get_pid_task(recipient->pid, recipient->thread ? PIDTYPE_PID : PIDTYPE_TGID);
 	if (!task)
 		return -ESRCH;
-	/* An exec changes the id and the credentials under this lock. */
+	/* An exec changes self_exec_id and the credentials under this lock. */
 	err = down_read_killable(&task->signal->exec_update_lock);
 	if (!err) {
 		recipient->exec_id = task->self_exec_id;
@@ -88,6 +88,7 @@ static struct ktw_recipient *new_recipient(const struct ktw_target *target)
 /* Says which recipients a call removes. It runs under rcu_read_lock(). */
 typedef bool removal_test(const struct ktw_recipient *recipient, const struct ktw_target *target);
 
+/* A new target replaces every recipient in its range. */
 static bool is_replaced(const struct ktw_recipient *recipient, const struct ktw_target *target)
 {
 	return true;
@@ -110,7 +111,7 @@ static bool is_dropped(const struct ktw_recipient *recipient, const struct ktw_t
 	       recipient->chooser == task_tgid(current);
 }
 
-/* Returns how many it removed from the range of @target. They are still charged. */
+/* Returns how many it removed from the range of @target. The caller must uncharge them. */
 static u32 remove_recipients(struct ktw_context *ctx, const struct ktw_target *target,
 			     removal_test *test)
 {
@@ -140,8 +141,8 @@ static u32 remove_recipients(struct ktw_context *ctx, const struct ktw_target *t
 }
 
 /*
- * Clears the range of @target, and charges the account for it. Nothing tells the module when a
- * target exits or calls exec, so those that have are freed here, when their room is needed.
+ * Clears the range of @target, and charges the account for one target. Nothing tells the module
+ * when a task exits or calls exec, so its recipients are freed here, once their room is needed.
  */
 static int make_room(struct ktw_context *ctx, const struct ktw_target *target)
 {
@@ -160,7 +161,7 @@ static int make_room(struct ktw_context *ctx, const struct ktw_target *target)
 }
 
 /*
- * Signals for a timer of @recipient that expired before it was chosen. Drops the lock
+ * Owes a new @recipient a signal if one of its timers has expired already. Drops the lock
  * between chunks.
  */
 static void signal_earlier_expiry(struct ktw_context *ctx, const struct ktw_recipient *recipient)
@@ -169,7 +170,7 @@ static void signal_earlier_expiry(struct ktw_context *ctx, const struct ktw_reci
 	struct ktw_core *wheel = &ctx->wheel;
 	u32 index = recipient->first, oldest;
 
-	/* In a large array this usually saves the search. */
+	/* Try the oldest unread expiry first: in a large array that usually saves the search. */
 	if (ktw_core_peek(wheel, &oldest, 1) && oldest >= index && oldest <= recipient->last) {
 		ktw_signals_note_expiry(&ctx->signals, oldest);
 		return;
@@ -206,7 +207,7 @@ static bool is_valid_target(const struct ktw_target *target)
 			       !target->flags && !target->pid;
 }
 
-/* Takes @recipient, which is NULL for a drop, unless it fails. */
+/* @recipient is NULL for a drop. On success the wheel owns it. */
 static int change_targets(struct ktw_context *ctx, const struct ktw_target *target,
 			  struct ktw_recipient *recipient)
 {
@@ -248,7 +249,7 @@ int ktw_ioctl_target(struct ktw_context *ctx, const void __user *arg)
 	return err;
 }
 
-/* For a wheel whose hrtimer has been stopped. */
+/* The wheel's hrtimer must have been stopped. */
 void ktw_free_targets(struct ktw_context *ctx)
 {
 	struct ktw_recipient *recipient;
