@@ -63,6 +63,7 @@ test:
 	$(call run-tests,$(or $(RUNS),$(test_runs)),$(if $(TEST)$(MODE)$(KERNEL)$(RUNS),narrowed,checker))
 
 test-all: export KTWHEEL_TEST_ZONE_STRIDE ?= 1
+test-all: export FUZZ_SECONDS = 10
 test-all:
 	$(call run-tests,$(all_runs),$(if $(TEST),narrowed))
 

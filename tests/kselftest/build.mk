@@ -14,10 +14,14 @@ KSELFTEST_GUEST_OPTIONS := $(if $(filter 32,$(PART)),,-V user) -V manual -V manu
 kselftest_folders = $(or $(folders_of_$(PART)),*)
 folders_of_device := device
 folders_of_library := lib cron
+programs_named = $(patsubst %,$(KSELFTEST_OUTPUT)/%_test,$(1))
 # These test the libraries' own logic, which no kernel changes.
-left_out_of_system := $(patsubst %,$(KSELFTEST_OUTPUT)/%_test,cron_drive cron_jobs lib_callback \
-		      lib_inspect lib_keyed lib_manual lib_memory lib_model lib_order lib_overlap \
-		      lib_scale lib_thread lib_timer)
+left_out_of_system := $(call programs_named,cron_drive cron_fork cron_jobs killed_owner \
+		      lib_array_random lib_callback lib_drive lib_inspect lib_keyed lib_lease_stall \
+		      lib_limit_memory lib_manual lib_memory lib_model lib_order lib_overlap lib_room \
+		      lib_scale lib_thread lib_timer stopped_poster)
+# These test how the kernel shares out time, which no program's word size changes.
+left_out_of_32 := $(call programs_named,budget handover harm scale watchdog)
 kselftests_ending = $(wildcard $(patsubst %,tests/kselftest/%/*_test.$(1),$(kselftest_folders)))
 all_kselftests = $(call selected,$(call kselftests_ending,sh) \
 		 $(patsubst %.c,$(KSELFTEST_OUTPUT)/%,$(notdir $(call kselftests_ending,c))))
