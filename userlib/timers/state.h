@@ -126,7 +126,9 @@ static inline bool ktw_try_refresh(struct ktwheel_timer *timer, u64 now)
 /* Stops an armed timer with no lock. On false, call ktw_stop_locked(). */
 static inline bool ktw_try_stop_timer(struct ktwheel_timer *timer)
 {
-	return ktw_try_stop(ktw_word_of(timer), ktw_word_load(ktw_word_of(timer)));
+	u64 *shared = ktw_word_of(timer);
+
+	return ktw_try_stop(shared, ktw_word_load(shared));
 }
 
 #endif

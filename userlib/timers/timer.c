@@ -70,6 +70,9 @@ void ktwheel_timer_free(struct ktwheel_timer *timer)
 
 	if (unlikely(!timer))
 		return;
+	/* Each atomic operation below waits for the misses before it, so start these together. */
+	prefetch(timer);
+	prefetch(ktw_flags_of(timer));
 	wheel = ktwheel_timer_wheel(timer);
 	if (ktw_is_inherited(wheel->generation) || !ktw_mutex_trylock(&wheel->lock))
 		lock_and_free(wheel, timer);
@@ -144,11 +147,13 @@ static __always_inline int start_one_shot(struct ktwheel_timer *timer, u64 timeo
 	 */
 	if (unlikely(!ktw_word_is_settled(word)))
 		return retry_under_lock(timer, timeout, deadline);
+	/* The bound is read after the compare-and-swap, but its cache miss can begin now. */
+	bound = &ktw_slab_of(timer)->bounds[ktw_position(timer) / KTW_LINE_TIMERS];
+	prefetch(bound);
 	old_timeout = ktw_timeout_of(timer);
 	ktw_set_timeout(timer, timeout);
 	if (unlikely(!ktw_try_arm(shared, &word, deadline) || ktw_timeout_of(timer) != timeout))
 		return retry_under_lock(timer, timeout, deadline);
-	bound = &ktw_slab_of(timer)->bounds[ktw_position(timer) / KTW_LINE_TIMERS];
 	if (likely(!ktw_needs_post(bound, deadline)))
 		return 0;
 	return post(timer, deadline, word, old_timeout);
