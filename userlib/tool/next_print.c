@@ -60,7 +60,8 @@ static int print_times(const struct next_request *request, const struct next_job
 
 		do
 			found = ktwheel_schedule_next(job->schedule, job->zone, &time, &time);
-		while (found > 0 && time.sec == request->from.sec && time.nsec < request->passed_ns);
+		while (found > 0 && time.sec == request->from.sec &&
+		       time.nsec < request->passed_ns);
 		if (found <= 0)
 			return found;
 		if (request->json)
