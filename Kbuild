@@ -3,8 +3,8 @@
 obj-m := ktwheel.o
 
 ktwheel-y := $(addprefix module/, main.o abi.o account.o budget.o claim.o deliver.o drive.o)
-ktwheel-y += $(addprefix module/, file.o ioctl.o memory.o mmap.o ranges.o read.o signals.o)
-ktwheel-y += $(addprefix module/, target.o trace.o)
+ktwheel-y += $(addprefix module/, file.o ioctl.o memory.o mmap.o ranges.o read.o send.o)
+ktwheel-y += $(addprefix module/, signals.o target.o trace.o)
 ktwheel-y += $(addprefix module/core/, advance.o chunks.o expiry.o look.o posts.o)
 ktwheel-y += $(addprefix module/core/, request.o setup.o)
 

@@ -29,6 +29,12 @@ static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 }
 #endif
 
+#if KTW_HAVE_FS_SEQLOCK
+#define ktw_fs_lock(fs)	(&(fs)->seq.lock)
+#else
+#define ktw_fs_lock(fs)	(&(fs)->lock)
+#endif
+
 #ifndef __uninitialized
 #define __uninitialized
 #endif

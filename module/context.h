@@ -117,7 +117,7 @@ static inline u64 ktw_now(const struct ktw_context *ctx)
 
 /*
  * The files are listed from the bottom layer up: each calls only the files listed before it,
- * the core, account.c, budget.c and signals.c.
+ * the core, account.c, budget.c, send.c and signals.c.
  */
 
 /* drive.c */

@@ -9,6 +9,7 @@ set -eu
 # To add a probe, add a line: NAME, a header, and C that compiles only if the kernel has the
 # feature. KTW_HAVE_NAME is then 1 or 0.
 PROBES='
+FS_SEQLOCK	linux/fs_struct.h	read_seqlock_excl(&((struct fs_struct *)NULL)->seq)
 HRTIMER_SETUP	linux/hrtimer.h	hrtimer_setup(NULL, NULL, CLOCK_MONOTONIC, HRTIMER_MODE_ABS)
 VM_FLAGS_SET	linux/mm.h	vm_flags_set(NULL, VM_DONTDUMP)
 '

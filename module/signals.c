@@ -2,12 +2,10 @@
 /*
  * Signalling expiries. A "recipient" is the module's record of one target: a range of timers,
  * and the thread or process to signal. target.c makes them. An expiry puts its recipient on
- * the list of those that are owed a signal, and drive.c has them sent, one at a time.
+ * the list of those that are owed a signal, and drive.c has send.c send them, one at a time.
  */
-#include <linux/cred.h>
 #include <linux/interval_tree_generic.h>
 #include <linux/ktwheel.h>
-#include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
 
 #include "signals.h"
@@ -101,124 +99,6 @@ void ktw_signals_note_read(struct ktw_signals *signals, u64 now, bool left_more)
 	note_read_by(signals, task_key(task_tgid(current), false), now, left_more);
 }
 
-/*
- * An exec discards pending SI_TIMER signals before it changes self_exec_id, so a signal that
- * was sent between the two would reach the new program. An exec holds cred_guard_mutex. But any
- * user can keep that locked, by trying to trace the task, so it alone must not delay a signal.
- */
-static bool is_in_exec(struct task_struct *task)
-{
-	struct task_struct *thread;
-
-	if (!mutex_is_locked(&task->signal->cred_guard_mutex))
-		return false;
-	for_each_thread(task, thread) {
-		if (thread->in_execve)
-			return true;
-	}
-	return false;
-}
-
-/* kill()'s check of user ids. It is made at each send, since the task may have called setuid(). */
-static bool may_still_signal(const struct ktw_recipient *recipient, struct task_struct *task)
-{
-	const struct cred *cred = __task_cred(task);
-
-	return recipient->any_user ||
-	       uid_eq(recipient->euid, cred->suid) || uid_eq(recipient->euid, cred->uid) ||
-	       uid_eq(recipient->uid, cred->suid) || uid_eq(recipient->uid, cred->uid);
-}
-
-/*
- * A module can send an SI_TIMER signal only to one thread, so a process gets it on its main
- * thread. If that thread cannot take it, the whole process gets an SI_KERNEL one, with no index.
- */
-static bool needs_whole_process(const struct ktw_recipient *recipient, struct task_struct *task)
-{
-	if (recipient->thread || thread_group_empty(task))
-		return false;
-	/* kill_pid() would force SIGKILL and SIGSTOP even on a container's init. */
-	if (sig_kernel_only(recipient->signo) && is_child_reaper(recipient->pid))
-		return false;
-	return (task->flags & PF_EXITING) || sigismember(&task->blocked, recipient->signo);
-}
-
-/*
- * A lone main thread that blocks the signal gets it all the same, since an exec discards only
- * SI_TIMER signals. But a thread that starts later cannot take it from there. So the recipient
- * is tried again while it stays pending, and the process gets another once it has such a thread.
- */
-static int send_to_thread(struct ktw_recipient *recipient, struct task_struct *task)
-{
-	kernel_siginfo_t info;
-	int err;
-
-	if (recipient->left_pending)
-		return -EAGAIN;
-
-	clear_siginfo(&info);
-	info.si_signo = recipient->signo;
-	info.si_code = SI_TIMER;
-	/* So that a handler cannot mistake this for one of its own POSIX timers. */
-	info.si_tid = -1;
-	info.si_int = recipient->expired_index;
-	err = send_sig_info(recipient->signo, &info, task);
-	if (err || recipient->thread || !sigismember(&task->blocked, recipient->signo))
-		return err;
-	recipient->left_pending = true;
-	return -EAGAIN;
-}
-
-/* Returns -EAGAIN if the signal should be tried again later. */
-static int send_to_task(struct ktw_recipient *recipient, struct task_struct *task)
-{
-	int signo = recipient->signo;
-	struct sigpending *queue;
-	bool whole_process;
-
-	if (is_in_exec(task))
-		return -EAGAIN;
-	/* Pairs with the unlock of cred_guard_mutex that ends an exec, after the id has changed. */
-	smp_rmb();
-	if (READ_ONCE(task->self_exec_id) != recipient->exec_id)
-		return -ESRCH;
-	if (!may_still_signal(recipient, task))
-		return -EPERM;
-	if (recipient->left_pending && !sigismember(&task->pending.signal, signo))
-		return 0;
-
-	whole_process = needs_whole_process(recipient, task);
-	queue = whole_process ? &task->signal->shared_pending : &task->pending;
-	/* Real-time signals queue, so many expiries would use up the user's RLIMIT_SIGPENDING. */
-	if (signo >= SIGRTMIN && sigismember(&queue->signal, signo))
-		return -EAGAIN;
-	return whole_process ? kill_pid(recipient->pid, signo, 1) : send_to_thread(recipient, task);
-}
-
-/*
- * Under a hypervisor or PREEMPT_RT, this CPU could stall between the checks and the send for as
- * long as a whole exec takes on another. An exec takes alloc_lock before it discards signals,
- * so holding that lock prevents this. An interrupt may only try for it. If it is taken, the
- * signal goes without it, and is not delayed. With no SMP a trylock always succeeds, even
- * while the interrupted task holds the lock.
- */
-static int send_signal(struct ktw_recipient *recipient)
-{
-	struct task_struct *task;
-	int err = -ESRCH;
-
-	rcu_read_lock();
-	task = pid_task(recipient->pid, PIDTYPE_PID);
-	if (task && IS_ENABLED(CONFIG_SMP) && spin_trylock(&task->alloc_lock)) {
-		err = send_to_task(recipient, task);
-		spin_unlock(&task->alloc_lock);
-	} else if (task) {
-		err = send_to_task(recipient, task);
-	}
-	rcu_read_unlock();
-	return err;
-}
-
 static void put_off(struct ktw_signals *signals, struct ktw_recipient *recipient, u64 until)
 {
 	list_add_tail(&recipient->unsent, &signals->put_off);
@@ -245,6 +125,6 @@ void ktw_signals_send_one(struct ktw_signals *signals, u64 now)
 		return;
 	if (now < reader->draining_until)
 		put_off(signals, recipient, reader->draining_until);
-	else if (send_signal(recipient) == -EAGAIN)
+	else if (ktw_send_signal(recipient, now) == -EAGAIN)
 		put_off(signals, recipient, now + PUT_OFF_NS);
 }

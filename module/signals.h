@@ -28,6 +28,7 @@
  * @tag: as the chooser gave it
  * @expired_index: the timer that expired last
  * @left_pending: the signal for that expiry went to a lone main thread that blocks it
+ * @lock_wait_until: when the signal stops waiting for the locks of its task, or zero
  * @serial: that expiry's number, in the count that ktw_signals.serial keeps
  * @read_serial: the task has itself read all expiries up to this serial
  * @draining_until: the task is reading a backlog, and gets no signal before this time
@@ -53,6 +54,7 @@ struct ktw_recipient {
 	u64 tag;
 	u32 expired_index;
 	bool left_pending;
+	u64 lock_wait_until;
 	u64 serial;
 	u64 read_serial;
 	u64 draining_until;
@@ -75,6 +77,7 @@ struct ktw_recipient *ktw_signals_find(struct ktw_signals *signals, u32 first, u
 void ktw_signals_note_expiry(struct ktw_signals *signals, u32 index);
 void ktw_signals_note_read(struct ktw_signals *signals, u64 now, bool left_more);
 void ktw_signals_send_one(struct ktw_signals *signals, u64 now);
+int ktw_send_signal(struct ktw_recipient *recipient, u64 now);
 
 /* When ktw_signals_send_one() will next have work, or KTW_NEVER. */
 static inline u64 ktw_signals_next_send(const struct ktw_signals *signals)

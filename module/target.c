@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* KTW_IOC_TARGET: choosing who gets a signal for a range of timers. signals.c sends them. */
+/* KTW_IOC_TARGET: choosing who gets a signal for a range of timers. */
 #include <linux/capability.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>

@@ -45,7 +45,7 @@ extern void hrtimer_setup(struct hrtimer *timer,\
 test_builds_for_the_oldest_kernel() {
 	make -s install-dkms DESTDIR="$work"
 	build_for "$(tests/vm/kernel 5.10)/build"
-	expect_output 'HRTIMER_SETUP 0$' 'VM_FLAGS_SET 0$'
+	expect_output 'FS_SEQLOCK 0$' 'HRTIMER_SETUP 0$' 'VM_FLAGS_SET 0$'
 }
 
 test_builds_for_the_same_version_with_backports() {
