@@ -258,6 +258,7 @@ TEST_F_TIMEOUT(budget, read_past_it_holds_the_lock_for_one_batch, LONG_TEST_S)
 	ASSERT_EQ(0, mkdir(TRACE, 0700) ?: write_file(TRACE "buffer_size_kb", "128") ?:
 		     write_file(TRACE "options/context-info", "0") ?:
 		     write_file(TRACE "events/ktwheel/ktwheel_refile/enable", "1") ?:
+		     write_file(TRACE "events/sched/sched_switch/enable", "1") ?:
 		     write_file(TRACE "events/timer/hrtimer_expire_entry/enable", "1") ?:
 		     write_file(TRACE "events/timer/hrtimer_expire_exit/enable", "1"));
 	ticker = START_CHILD(become_real_time(1) ?: tick_between(read_at - MSEC, read_at + SEC));

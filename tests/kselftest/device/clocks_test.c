@@ -171,6 +171,9 @@ TEST(smallest_tick_keeps_time_where_each_level_wraps)
 	for (size_t i = 0; i < ARRAY_SIZE(bits); i++) {
 		uint64_t wrap = (1ULL << bits[i]) * KTW_TICK_MIN_NS;
 
+		/* This program could not read such a clock. */
+		if (sizeof(time_t) == 4 && wrap / SEC > INT32_MAX)
+			continue;
 		EXPECT_EQ(0, IN_CHILD(cross_in_a_time_namespace(roundup(now_ns() + HOUR, wrap))))
 			TH_LOG("at 2^%d ticks", bits[i]);
 	}

@@ -67,15 +67,17 @@ TEST_F(wheel, spinning_thread_sees_its_word_within_microseconds_of_the_tick)
 	REQUIRE_COUNTED_TIME();
 	ASSERT_EQ(0, ktw_reserve(self->fd, .count = 1));
 	for (int round = 0; round < 20; round++) {
-		uint64_t deadline = from_now(50 * USEC + round * 37 * USEC), late;
+		uint64_t deadline = from_now(50 * USEC + round * 37 * USEC);
+		uint64_t tick = roundup(deadline, variant->tick), seen;
 
 		*word_of(&self->wheel, 0) = KTW_STATE_IDLE;
 		ASSERT_EQ(0, start_at(&self->wheel, 0, deadline));
 		while (state_of(&self->wheel, 0) != KTW_STATE_HELD)
 			run_instructions(1);
-		ASSERT_LE(deadline, now_ns());
-		late = now_ns() - roundup(deadline, variant->tick);
-		worst = MAX(worst, late);
+		seen = now_ns();
+		ASSERT_LE(deadline, seen);
+		/* A deadline that passed during the start does not wait for its tick. */
+		worst = MAX(worst, seen - MIN(seen, tick));
 	}
 	TH_LOG("at worst %" PRIu64 " ns after the tick", worst);
 	EXPECT_GT(WAKE_UP, worst);

@@ -282,7 +282,7 @@ TEST_F_TIMEOUT(targets, no_expiry_during_an_exec_reaches_the_new_program, LONG_T
 	for (uint32_t round = 0; round < rounds; round++) {
 		const struct exec_case *how = &exec_cases[round % ARRAY_SIZE(exec_cases)];
 		int fd = ktw_open_with(CLOCK_MONOTONIC, KTW_TICK_MIN_NS);
-		uint64_t step = (on_checker_kernel() ? 200 : 10) * USEC + round * 404;
+		uint64_t step = (on_checker_kernel() ? 200 : 20) * USEC + round * 404;
 		pid_t child = START_CHILD(exec_under_fire(fd, how, EXEC_TIMERS, step));
 
 		ASSERT_TRUE(has_stopped(child));

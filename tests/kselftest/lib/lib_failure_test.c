@@ -229,7 +229,7 @@ TEST_F(tight, a_reserve_past_the_quota_is_refused_at_once_and_keeps_nothing)
 	ASSERT_EQ(0, ktwheel_reserve(wheel, 10000));
 	before = live_timers();
 	start = now_ns();
-	EXPECT_EQ(-EDQUOT, ktwheel_reserve(wheel, TEN_MILLION));
+	EXPECT_EQ(-EDQUOT, ktwheel_reserve(wheel, 2 << 20));
 	if (time_is_bounded())
 		EXPECT_LT(now_ns() - start, 20 * MSEC);
 	EXPECT_EQ(before, live_timers());

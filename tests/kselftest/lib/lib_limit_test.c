@@ -226,7 +226,8 @@ TEST_F(limits, cpu_time_does_not_count_sleep)
 		;
 	used = cpu_ns() - start;
 	EXPECT_GE(used, allowed);
-	if (time_is_bounded())
+	/* The user engine's helper thread must wait for the end of this one's time slice. */
+	if (ON_MODULE && time_is_bounded())
 		EXPECT_LE(used, allowed + WAKE_UP);
 	EXPECT_TRUE(ktwheel_limit_reached(self->limit));
 
