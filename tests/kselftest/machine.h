@@ -64,6 +64,12 @@ static inline bool on_checker_kernel(void)
 	return !strcmp(getenv("KTWHEEL_TEST_KERNEL") ?: "", "checker");
 }
 
+/* There an hrtimer's callback runs in a thread, and a spinlock can be preempted. */
+static inline bool on_preempt_rt(void)
+{
+	return !access("/sys/kernel/realtime", F_OK);
+}
+
 /* Whether a test may put an upper bound on a time. */
 static inline bool time_is_bounded(void)
 {

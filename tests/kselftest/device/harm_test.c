@@ -22,10 +22,26 @@ FIXTURE_VARIANT(storm) {
 	uint64_t tick;
 };
 
-FIXTURE_VARIANT_ADD(storm, 1024_wheels_100us) { MOST_WHEELS, 100 * USEC };
-FIXTURE_VARIANT_ADD(storm, 1024_wheels_1us) { MOST_WHEELS, USEC };
-FIXTURE_VARIANT_ADD(storm, 32_wheels_100us) { 32, 100 * USEC };
-FIXTURE_VARIANT_ADD(storm, 1_wheel_1us) { 1, USEC };
+/*
+ * The same storms with the budget off. They come last: the newest kernels delay timers after
+ * each hrtimer hang by the longest hang since boot, and these cause long ones.
+ */
+FIXTURE(no_budget) {
+};
+
+FIXTURE_VARIANT(no_budget) {
+	uint32_t wheels;
+	uint64_t tick;
+};
+
+#define ADD_STORM(name, wheels, tick)						\
+	FIXTURE_VARIANT_ADD(storm, name) { wheels, tick };			\
+	FIXTURE_VARIANT_ADD(no_budget, name) { wheels, tick }
+
+ADD_STORM(1024_wheels_100us, MOST_WHEELS, 100 * USEC);
+ADD_STORM(1024_wheels_1us, MOST_WHEELS, USEC);
+ADD_STORM(32_wheels_100us, 32, 100 * USEC);
+ADD_STORM(1_wheel_1us, 1, USEC);
 
 FIXTURE_SETUP(storm)
 {
@@ -35,6 +51,19 @@ FIXTURE_SETUP(storm)
 }
 
 FIXTURE_TEARDOWN(storm)
+{
+	restore_access_and_budget();
+}
+
+FIXTURE_SETUP(no_budget)
+{
+	REQUIRE_DEVICE();
+	REQUIRE_COUNTED_TIME();
+	ASSERT_EQ(0, admit_all_users());
+	ASSERT_EQ(0, write_file(PERCENT, "%d", NO_LIMIT));
+}
+
+FIXTURE_TEARDOWN(no_budget)
 {
 	restore_access_and_budget();
 }
@@ -120,13 +149,12 @@ TEST_F_TIMEOUT(storm, stays_within_the_bounds_on_harm, LONG_TEST_S)
 }
 
 /* Shows that the storm is strong enough to need the budget. */
-TEST_F_TIMEOUT(storm, breaks_them_with_no_budget, LONG_TEST_S)
+TEST_F_TIMEOUT(no_budget, storm_breaks_the_bounds, LONG_TEST_S)
 {
 	const struct phase phase = { 20 * MSEC, false };
 	uint64_t start = after_preparing(), took;
 	pid_t user;
 
-	ASSERT_EQ(0, write_file(PERCENT, "%d", NO_LIMIT));
 	user = START_CHILD(-make_storms(MIN(variant->wheels, 128), variant->tick, start, &phase,
 					1));
 	took = time_the_loop(start, 10 * MSEC);

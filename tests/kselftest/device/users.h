@@ -40,12 +40,6 @@ static inline void restore_access_and_budget(void)
 	or_errno(seteuid(0)) ?: result;						\
 })
 
-/* The soft interrupt of an hrtimer runs in a thread there, and a spinlock can be preempted. */
-static inline bool on_preempt_rt(void)
-{
-	return read_number("/sys/kernel/realtime") == 1;
-}
-
 #define REQUIRE_SIGHT_OF_THE_INTERRUPTED_TASK() \
 	SKIP_UNLESS(!on_preempt_rt(), "on PREEMPT_RT only an idle CPU is free")
 

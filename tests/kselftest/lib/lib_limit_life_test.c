@@ -247,6 +247,7 @@ TEST(the_helper_interrupts_a_real_time_thread)
 
 	REQUIRE_GUEST();
 	REQUIRE_COUNTED_TIME();
+	SKIP_UNLESS(!on_preempt_rt(), "on PREEMPT_RT this thread would keep any timerfd waiting");
 	ASSERT_EQ(0, become_real_time(10));
 	ASSERT_EQ(0, ktwheel_limit_open(&limit, &OPTIONS(.engine = KTWHEEL_ENGINE_USER)));
 	deadline = now_ns() + SOON;
