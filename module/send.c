@@ -10,12 +10,14 @@
 
 /* How long a signal waits for its task's locks. Any user can keep them busy, through /proc. */
 #define LOCK_WAIT_NS	(10 * NSEC_PER_MSEC)
+/* Whether another task can run during a send. If none can, a trylock succeeds on a held lock. */
+#define OTHERS_MAY_RUN	(IS_ENABLED(CONFIG_SMP) || IS_ENABLED(CONFIG_PREEMPT_RT))
 
 /*
  * An exec discards pending SI_TIMER signals before it changes self_exec_id, so a signal that
  * was sent between the two would reach the new program. An exec holds cred_guard_mutex. But any
  * user can keep that locked, by trying to trace the task, so it alone must not delay a signal.
- * @starting: the task's fs_struct hints at an exec that has not yet set in_execve.
+ * @starting is fs->in_exec, which an exec sets just before in_execve.
  */
 static bool is_in_exec(struct task_struct *task, bool starting)
 {
@@ -57,9 +59,9 @@ static bool needs_whole_process(const struct ktw_recipient *recipient, struct ta
 }
 
 /*
- * A lone main thread that blocks the signal gets it all the same, since an exec discards only
- * SI_TIMER signals. But a thread that starts later cannot take it from there. So the recipient
- * is tried again while it stays pending, and the process gets another once it has such a thread.
+ * No other thread can take a signal that is pending on the main thread. That thread may be about
+ * to block it or to exit. Or it is alone and blocks it already, and a second thread starts later.
+ * So a process is tried again while its signal stays pending, and gets another if it needs one.
  */
 static int send_to_thread(struct ktw_recipient *recipient, struct task_struct *task)
 {
@@ -76,10 +78,20 @@ static int send_to_thread(struct ktw_recipient *recipient, struct task_struct *t
 	info.si_tid = -1;
 	info.si_int = recipient->expired_index;
 	err = send_sig_info(recipient->signo, &info, task);
-	if (err || recipient->thread || !sigismember(&task->blocked, recipient->signo))
+	if (err || recipient->thread)
 		return err;
+	if (thread_group_empty(task) && !sigismember(&task->blocked, recipient->signo))
+		return 0;
 	recipient->left_pending = true;
 	return -EAGAIN;
+}
+
+/* Whether @task, which @recipient names, has exited or called exec. It may be NULL. */
+bool ktw_recipient_has_ended(const struct ktw_recipient *recipient, struct task_struct *task)
+{
+	if (!task || READ_ONCE(task->self_exec_id) != recipient->exec_id)
+		return true;
+	return READ_ONCE(task->exit_state) && (recipient->thread || thread_group_empty(task));
 }
 
 static int send_to_task(struct ktw_recipient *recipient, struct task_struct *task,
@@ -93,7 +105,7 @@ static int send_to_task(struct ktw_recipient *recipient, struct task_struct *tas
 		return -EAGAIN;
 	/* Pairs with the unlock of cred_guard_mutex that ends an exec, after the id has changed. */
 	smp_rmb();
-	if (READ_ONCE(task->self_exec_id) != recipient->exec_id)
+	if (ktw_recipient_has_ended(recipient, task))
 		return -ESRCH;
 	if (!may_still_signal(recipient, task))
 		return -EPERM;
@@ -110,17 +122,16 @@ static int send_to_task(struct ktw_recipient *recipient, struct task_struct *tas
 
 /*
  * Under a hypervisor or PREEMPT_RT, this CPU could stall between the checks and the send while
- * an exec gets under way on another. An exec starts by locking its task's fs_struct, so holding
- * that lock keeps it waiting, and alloc_lock keeps the fs_struct from being freed. An interrupt
- * may only try for these locks: returns -EBUSY if one is taken.
+ * an exec gets under way on another. An exec locks its task's fs_struct before it discards
+ * signals, so holding that lock keeps it waiting. alloc_lock keeps the fs_struct from being freed.
+ * An interrupt may only try for these locks: returns -EBUSY if one is taken.
  */
 static int send_holding_off_exec(struct ktw_recipient *recipient, struct task_struct *task)
 {
 	struct fs_struct *fs;
 	int err = -EBUSY;
 
-	/* The current task cannot race, and with no SMP a trylock succeeds even on a held lock. */
-	if (task == current || !IS_ENABLED(CONFIG_SMP))
+	if (task == current || !OTHERS_MAY_RUN)
 		return send_to_task(recipient, task, false);
 
 	if (!spin_trylock(&task->alloc_lock))

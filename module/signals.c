@@ -75,7 +75,10 @@ void ktw_signals_note_expiry(struct ktw_signals *signals, u32 index)
 	recipient->expired_index = index;
 	recipient->left_pending = false;
 	recipient->serial = ++signals->serial;
-	list_move_tail(&recipient->unsent, &signals->owed);
+	/* It keeps its place, or a range that expires again and again would never move up. */
+	if (!recipient->in_line)
+		list_move_tail(&recipient->unsent, &signals->owed);
+	recipient->in_line = true;
 }
 
 static void note_read_by(struct ktw_signals *signals, unsigned long key, u64 now, bool left_more)
@@ -118,11 +121,14 @@ void ktw_signals_send_one(struct ktw_signals *signals, u64 now)
 	if (!recipient)
 		return;
 	list_del_init(&recipient->unsent);
+	recipient->in_line = false;
 
 	reader = first_of_task(signals, TASK_KEY(recipient));
-	/* The task has read this expiry already. */
-	if (recipient->serial <= reader->read_serial)
+	if (recipient->serial <= reader->read_serial) {
+		/* The task has read this expiry already. */
+		recipient->lock_wait_until = 0;
 		return;
+	}
 	if (now < reader->draining_until)
 		put_off(signals, recipient, reader->draining_until);
 	else if (ktw_send_signal(recipient, now) == -EAGAIN)

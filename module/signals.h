@@ -27,7 +27,8 @@
  * @any_user: the chooser may signal the task whichever user that becomes
  * @tag: as the chooser gave it
  * @expired_index: the timer that expired last
- * @left_pending: the signal for that expiry went to a lone main thread that blocks it
+ * @in_line: an expiry has put it on ktw_signals.owed, and it is still there
+ * @left_pending: the signal for that expiry went to a main thread, which may never take it
  * @lock_wait_until: when the signal stops waiting for the locks of its task, or zero
  * @serial: that expiry's number, in the count that ktw_signals.serial keeps
  * @read_serial: the task has itself read all expiries up to this serial
@@ -53,6 +54,7 @@ struct ktw_recipient {
 	bool any_user;
 	u64 tag;
 	u32 expired_index;
+	bool in_line;
 	bool left_pending;
 	u64 lock_wait_until;
 	u64 serial;
@@ -77,6 +79,9 @@ struct ktw_recipient *ktw_signals_find(struct ktw_signals *signals, u32 first, u
 void ktw_signals_note_expiry(struct ktw_signals *signals, u32 index);
 void ktw_signals_note_read(struct ktw_signals *signals, u64 now, bool left_more);
 void ktw_signals_send_one(struct ktw_signals *signals, u64 now);
+
+/* send.c */
+bool ktw_recipient_has_ended(const struct ktw_recipient *recipient, struct task_struct *task);
 int ktw_send_signal(struct ktw_recipient *recipient, u64 now);
 
 /* When ktw_signals_send_one() will next have work, or KTW_NEVER. */

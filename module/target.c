@@ -96,9 +96,7 @@ static bool is_replaced(const struct ktw_recipient *recipient, const struct ktw_
 
 static bool has_ended(const struct ktw_recipient *recipient, const struct ktw_target *target)
 {
-	struct task_struct *task = pid_task(recipient->pid, PIDTYPE_PID);
-
-	return !task || READ_ONCE(task->self_exec_id) != recipient->exec_id;
+	return ktw_recipient_has_ended(recipient, pid_task(recipient->pid, PIDTYPE_PID));
 }
 
 static bool is_dropped(const struct ktw_recipient *recipient, const struct ktw_target *target)

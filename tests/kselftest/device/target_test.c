@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* KTW_IOC_TARGET: its arguments, which expiry signals whom, and what the signal says. */
 #include <pthread.h>
+#include <stddef.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "delivery.h"
 #include "signals.h"
@@ -252,6 +254,62 @@ TEST_F(wheel, signal_of_a_process_reaches_a_thread_that_starts_after_the_expiry)
 	EXPECT_EQ(SIGUSR1, taker.signo);
 }
 
+static struct taker awaited;
+
+static void do_nothing(int signo)
+{
+}
+
+static void join_awaited(int signo)
+{
+	pthread_join(awaited.thread, NULL);
+}
+
+static int signal_and_expire(void *fd)
+{
+	return syscall(SYS_tgkill, getppid(), getppid(), SIGHUP) ?: ktw_add_at(*(int *)fd, 0, PAST);
+}
+
+/*
+ * The main thread sleeps in clone() while both signals arrive. It takes SIGHUP first, and that
+ * handler blocks the timer's signal.
+ */
+TEST_F(wheel, signal_of_a_process_is_not_stranded_by_a_main_thread_that_then_blocks_it)
+{
+	struct sigaction action = { .sa_handler = join_awaited, .sa_mask = test_signals() };
+	static max_align_t stack[4096];
+	pid_t child;
+
+	ASSERT_TRUE(start_taker(&awaited));
+	ASSERT_EQ(0, sigaction(SIGHUP, &action, NULL));
+	ASSERT_EQ(0, sigprocmask(SIG_UNBLOCK, &action.sa_mask, NULL));
+	ASSERT_EQ(0, ktw_target(self->fd, .count = 1, .signo = SIGUSR1));
+	signal(SIGUSR1, do_nothing);
+	child = clone(signal_and_expire, stack + ARRAY_SIZE(stack), CLONE_VFORK | SIGCHLD,
+		      &self->fd);
+	EXPECT_EQ(0, child_result(child));
+	EXPECT_EQ(SIGUSR1, awaited.signo);
+}
+
+static int die_with_a_signal_pending(int fd)
+{
+	return block_signals() ?: ktw_target(fd, .count = 1, .signo = SIGUSR1) ?:
+	       ktw_add_at(fd, 0, PAST);
+}
+
+TEST_F(wheel, target_that_died_and_is_not_yet_reaped_causes_no_interrupts)
+{
+	pid_t child = START_CHILD(die_with_a_signal_pending(self->fd));
+	siginfo_t info;
+	int64_t before;
+
+	ASSERT_EQ(0, waitid(P_PID, child, &info, WEXITED | WNOWAIT));
+	before = fdinfo(self->fd, "interrupts");
+	sleep_ns(20 * MSEC);
+	EXPECT_GE(before + 2, fdinfo(self->fd, "interrupts"));
+	EXPECT_EQ(0, child_result(child));
+}
+
 static void *take_soon(void *signo)
 {
 	*(int *)signo = take_signal(NULL, 20);
@@ -268,6 +326,40 @@ TEST_F(wheel, signal_that_the_main_thread_took_is_not_sent_again_to_a_later_thre
 	ASSERT_EQ(0, pthread_create(&thread, NULL, take_soon, &signo));
 	ASSERT_EQ(0, pthread_join(thread, NULL));
 	EXPECT_EQ(-EAGAIN, signo);
+}
+
+static int signal_fd;
+static volatile uint64_t fired_at_first_signal;
+
+static void note_first_signal(int signo)
+{
+	if (!fired_at_first_signal)
+		fired_at_first_signal = ktw_status(signal_fd, 0).fired;
+}
+
+/* One wide range and many narrow ones expire by turns, faster than signals are sent. */
+TEST(range_that_keeps_expiring_keeps_its_turn_among_the_signals)
+{
+	const uint32_t narrow = 2048, size = KTW_LINE_TIMERS, wide = narrow * size;
+	uint64_t deadline;
+
+	REQUIRE_DEVICE();
+	REQUIRE_COUNTED_TIME();
+	deadline = after_preparing();
+	signal_fd = ktw_open();
+	signal(SIGHUP, note_first_signal);
+	ASSERT_EQ(0, block_signals() ?: ktw_target(signal_fd, .count = wide, .signo = SIGHUP));
+	for (uint32_t first = 0; first < wide; first += size) {
+		ASSERT_EQ(0, ktw_target(signal_fd, .first = wide + first, .count = size,
+					.signo = SIGUSR1, .flags = KTW_TARGET_THREAD));
+		ASSERT_EQ(0, ktw_add_at(signal_fd, first, deadline) ?:
+			     ktw_add_at(signal_fd, wide + first, deadline));
+	}
+	ASSERT_GT(deadline, now_ns());
+	while (!fired_at_first_signal && now_ns() < deadline + SEC)
+		sleep_until(MAX(deadline, now_ns() + MSEC));
+	EXPECT_NE(0, fired_at_first_signal);
+	EXPECT_GT(narrow, fired_at_first_signal);
 }
 
 TEST(signal_is_put_off_for_a_millisecond_after_a_read_that_left_more)
