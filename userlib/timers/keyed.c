@@ -51,7 +51,7 @@ int ktwheel_add(struct ktwheel *wheel, uint64_t id, uint64_t timeout_ns, ktwheel
 
 	if (err)
 		return err;
-	if (find(wheel, id, &link))
+	if (unlikely(find(wheel, id, &link)))
 		err = -EEXIST;
 	else
 		err = add_locked(wheel, link, &start, (struct ktw_callback) { id, fn, arg, NULL });
@@ -144,10 +144,10 @@ static __always_inline int cancel_locked(struct ktwheel *wheel, u64 id, struct k
 	u32 *link;
 	struct ktwheel_timer *timer = find(wheel, id, &link);
 
-	if (!timer)
+	if (unlikely(!timer))
 		return -ENOENT;
 	ktw_ids_remove(&wheel->ids, link, timer);
-	if (!ktw_try_stop_timer(timer))
+	if (unlikely(!ktw_try_stop_timer(timer)))
 		ktw_stop_locked(wheel, timer);
 	*release = ktw_retire(wheel, timer);
 	return 0;

@@ -34,13 +34,18 @@ static inline struct ktw_start ktw_make_start(u64 now, u64 time, u64 period, u32
 {
 	struct ktw_start start;
 
-	now = ktw_time_clamp(now);
-	start.deadline = ktw_time_add(flags & KTWHEEL_ABSOLUTE ? 0 : now, time);
+	if (likely((now | time) < KTW_PLAIN_TIME_LIMIT)) {
+		start.deadline = flags & KTWHEEL_ABSOLUTE ? time : now + time;
+	} else {
+		now = ktw_time_clamp(now);
+		time = ktw_time_clamp(time);
+		start.deadline = flags & KTWHEEL_ABSOLUTE ? time : ktw_time_add(now, time);
+	}
 	start.late = start.deadline <= now;
 	if (period)
 		start.timeout = KTW_PERIODIC | ktw_time_clamp(period);
 	else
-		start.timeout = flags & KTWHEEL_ABSOLUTE ? KTW_NO_TIMEOUT : ktw_time_clamp(time);
+		start.timeout = flags & KTWHEEL_ABSOLUTE ? KTW_NO_TIMEOUT : time;
 	return start;
 }
 
@@ -104,7 +109,7 @@ static __always_inline int ktw_start_no_retry(struct ktwheel *wheel, struct ktwh
 		err = ktw_array_set_past(wheel->array, index, start->deadline);
 	else
 		err = ktw_array_set(wheel->array, index, start->deadline);
-	if (err)
+	if (unlikely(err))
 		ktw_set_timeout(timer, old_timeout);
 	else
 		ktw_note_started(timer, start);
