@@ -120,6 +120,21 @@ static int send_to_task(struct ktw_recipient *recipient, struct task_struct *tas
 	return whole_process ? kill_pid(recipient->pid, signo, 1) : send_to_thread(recipient, task);
 }
 
+static int send_under_fs_lock(struct ktw_recipient *recipient, struct task_struct *task)
+{
+	struct fs_struct *fs = READ_ONCE(task->fs);
+	int err;
+
+	/* The task is exiting. */
+	if (!fs)
+		return send_to_task(recipient, task, false);
+	if (!spin_trylock(ktw_fs_lock(fs)))
+		return -EBUSY;
+	err = send_to_task(recipient, task, READ_ONCE(fs->in_exec));
+	spin_unlock(ktw_fs_lock(fs));
+	return err;
+}
+
 /*
  * Under a hypervisor or PREEMPT_RT, this CPU could stall between the checks and the send while
  * an exec gets under way on another. An exec locks its task's fs_struct before it discards
@@ -128,21 +143,14 @@ static int send_to_task(struct ktw_recipient *recipient, struct task_struct *tas
  */
 static int send_holding_off_exec(struct ktw_recipient *recipient, struct task_struct *task)
 {
-	struct fs_struct *fs;
-	int err = -EBUSY;
+	int err;
 
 	if (task == current || !OTHERS_MAY_RUN)
 		return send_to_task(recipient, task, false);
 
 	if (!spin_trylock(&task->alloc_lock))
 		return -EBUSY;
-	fs = READ_ONCE(task->fs);
-	if (!fs) {
-		err = send_to_task(recipient, task, false);
-	} else if (spin_trylock(ktw_fs_lock(fs))) {
-		err = send_to_task(recipient, task, READ_ONCE(fs->in_exec));
-		spin_unlock(ktw_fs_lock(fs));
-	}
+	err = send_under_fs_lock(recipient, task);
 	spin_unlock(&task->alloc_lock);
 	return err;
 }

@@ -22,9 +22,14 @@ FIXTURE_VARIANT(storm) {
 	uint64_t tick;
 };
 
+FIXTURE_VARIANT_ADD(storm, 1024_wheels_100us) { MOST_WHEELS, 100 * USEC };
+FIXTURE_VARIANT_ADD(storm, 1024_wheels_1us) { MOST_WHEELS, USEC };
+FIXTURE_VARIANT_ADD(storm, 32_wheels_100us) { 32, 100 * USEC };
+FIXTURE_VARIANT_ADD(storm, 1_wheel_1us) { 1, USEC };
+
 /*
- * The same storms with the budget off. They come last: the newest kernels delay timers after
- * each hrtimer hang by the longest hang since boot, and these cause long ones.
+ * Storms with the budget off. They come last: after each hrtimer hang, the newest kernels
+ * delay timers by the longest hang since boot, and these cause long ones.
  */
 FIXTURE(no_budget) {
 };
@@ -34,14 +39,10 @@ FIXTURE_VARIANT(no_budget) {
 	uint64_t tick;
 };
 
-#define ADD_STORM(name, wheels, tick)						\
-	FIXTURE_VARIANT_ADD(storm, name) { wheels, tick };			\
-	FIXTURE_VARIANT_ADD(no_budget, name) { wheels, tick }
-
-ADD_STORM(1024_wheels_100us, MOST_WHEELS, 100 * USEC);
-ADD_STORM(1024_wheels_1us, MOST_WHEELS, USEC);
-ADD_STORM(32_wheels_100us, 32, 100 * USEC);
-ADD_STORM(1_wheel_1us, 1, USEC);
+FIXTURE_VARIANT_ADD(no_budget, 128_wheels_100us) { 128, 100 * USEC };
+FIXTURE_VARIANT_ADD(no_budget, 128_wheels_1us) { 128, USEC };
+FIXTURE_VARIANT_ADD(no_budget, 32_wheels_100us) { 32, 100 * USEC };
+FIXTURE_VARIANT_ADD(no_budget, 1_wheel_1us) { 1, USEC };
 
 FIXTURE_SETUP(storm)
 {
@@ -155,8 +156,7 @@ TEST_F_TIMEOUT(no_budget, storm_breaks_the_bounds, LONG_TEST_S)
 	uint64_t start = after_preparing(), took;
 	pid_t user;
 
-	user = START_CHILD(-make_storms(MIN(variant->wheels, 128), variant->tick, start, &phase,
-					1));
+	user = START_CHILD(-make_storms(variant->wheels, variant->tick, start, &phase, 1));
 	took = time_the_loop(start, 10 * MSEC);
 	TH_LOG("a loop of 10 ms takes %" PRIu64 " us", took / 1000);
 	EXPECT_LT(13 * MSEC, took);

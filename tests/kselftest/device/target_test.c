@@ -328,38 +328,27 @@ TEST_F(wheel, signal_that_the_main_thread_took_is_not_sent_again_to_a_later_thre
 	EXPECT_EQ(-EAGAIN, signo);
 }
 
-static int signal_fd;
-static volatile uint64_t fired_at_first_signal;
-
-static void note_first_signal(int signo)
-{
-	if (!fired_at_first_signal)
-		fired_at_first_signal = ktw_status(signal_fd, 0).fired;
-}
-
 /* One wide range and many narrow ones expire by turns, faster than signals are sent. */
 TEST(range_that_keeps_expiring_keeps_its_turn_among_the_signals)
 {
 	const uint32_t narrow = 2048, size = KTW_LINE_TIMERS, wide = narrow * size;
 	uint64_t deadline;
+	int fd;
 
 	REQUIRE_DEVICE();
 	REQUIRE_COUNTED_TIME();
 	deadline = after_preparing();
-	signal_fd = ktw_open();
-	signal(SIGHUP, note_first_signal);
-	ASSERT_EQ(0, block_signals() ?: ktw_target(signal_fd, .count = wide, .signo = SIGHUP));
+	fd = ktw_open();
+	signal(SIGHUP, SIG_IGN);
+	ASSERT_EQ(0, block_signals() ?: ktw_target(fd, .count = wide, .signo = SIGUSR1));
 	for (uint32_t first = 0; first < wide; first += size) {
-		ASSERT_EQ(0, ktw_target(signal_fd, .first = wide + first, .count = size,
-					.signo = SIGUSR1, .flags = KTW_TARGET_THREAD));
-		ASSERT_EQ(0, ktw_add_at(signal_fd, first, deadline) ?:
-			     ktw_add_at(signal_fd, wide + first, deadline));
+		ASSERT_EQ(0, ktw_target(fd, .first = wide + first, .count = size, .signo = SIGHUP));
+		ASSERT_EQ(0, ktw_add_at(fd, first, deadline));
+		ASSERT_EQ(0, ktw_add_at(fd, wide + first, deadline));
 	}
 	ASSERT_GT(deadline, now_ns());
-	while (!fired_at_first_signal && now_ns() < deadline + SEC)
-		sleep_until(MAX(deadline, now_ns() + MSEC));
-	EXPECT_NE(0, fired_at_first_signal);
-	EXPECT_GT(narrow, fired_at_first_signal);
+	ASSERT_EQ(SIGUSR1, take_signal(NULL, PATIENCE_MS));
+	EXPECT_GT(narrow, ktw_status(fd, 0).fired);
 }
 
 TEST(signal_is_put_off_for_a_millisecond_after_a_read_that_left_more)
