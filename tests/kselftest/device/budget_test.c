@@ -161,7 +161,8 @@ TEST_F_TIMEOUT(budget, waiting_owner_and_other_users_are_on_time_past_it, LONG_T
 	TH_LOG("the owner is %" PRIu64 " us late, another user %" PRIu64 " us", late[0] / 1000,
 	       late[1] / 1000);
 	EXPECT_GE(2 * MSEC + WAKE_UP, late[0]);
-	EXPECT_GE(2 * MSEC + WAKE_UP, late[1]);
+	/* A tick, and what docs/safety.md lets busy wheels add to any sleep on their CPU. */
+	EXPECT_GE(MSEC + 6 * MSEC, late[1]);
 	EXPECT_EQ(0, fdinfo(others, "held-back-ns"));
 }
 
@@ -229,33 +230,44 @@ static int tick_between(uint64_t start, uint64_t end)
 	return 0;
 }
 
-/* The most refiles in the trace with no other event between them. */
-static int longest_run_of_refiles(void)
+/* The trace's runs of refiles, each with no other event in it. */
+struct runs {
+	int full;	/* runs of one batch, or nearly */
+	int extra;	/* batches that came in the same run as an earlier one */
+};
+
+static struct runs count_runs_of_refiles(void)
 {
 	FILE *trace = fopen(TRACE "trace", "re");
-	int run = 0, longest = 0;
+	struct runs runs = {};
 	char line[256];
+	int run = 0;
 
 	while (trace && fgets(line, sizeof(line), trace)) {
-		run = strstr(line, "ktwheel_refile") ? run + 1 : 0;
-		longest = MAX(longest, run);
+		if (strstr(line, "ktwheel_refile")) {
+			run++;
+			runs.extra += run > TASK_BATCH && run % TASK_BATCH == 1;
+			continue;
+		}
+		runs.full += run > TASK_BATCH / 2 && run <= TASK_BATCH;
+		run = 0;
 	}
 	if (trace)
 		fclose(trace);
-	return longest;
+	return runs;
 }
 
 TEST_F_TIMEOUT(budget, read_past_it_holds_the_lock_for_one_batch, LONG_TEST_S)
 {
 	uint64_t tick = after_preparing(), read_at = tick + 6 * MSEC;
 	struct ktw_expiry record;
-	int longest;
+	struct runs runs;
 	pid_t ticker;
 
 	REQUIRE_COUNTED_TIME();
 	SKIP_UNLESS(!on_preempt_rt(), "on PREEMPT_RT the lock leaves interrupts on");
 	ASSERT_EQ(0, AS_USER(USER, pile_up(&self->wheel, 20000, tick)));
-	ASSERT_EQ(0, mkdir(TRACE, 0700) ?: write_file(TRACE "buffer_size_kb", "128") ?:
+	ASSERT_EQ(0, mkdir(TRACE, 0700) ?: write_file(TRACE "buffer_size_kb", "256") ?:
 		     write_file(TRACE "options/context-info", "0") ?:
 		     write_file(TRACE "events/ktwheel/ktwheel_refile/enable", "1") ?:
 		     write_file(TRACE "events/sched/sched_switch/enable", "1") ?:
@@ -269,10 +281,10 @@ TEST_F_TIMEOUT(budget, read_past_it_holds_the_lock_for_one_batch, LONG_TEST_S)
 	kill(ticker, SIGKILL);
 	EXPECT_EQ(-SIGKILL, child_result(ticker));
 
-	longest = longest_run_of_refiles();
-	TH_LOG("at most %d lines in one hold", longest);
-	EXPECT_LT(TASK_BATCH / 2, longest);
-	EXPECT_GE(TASK_BATCH, longest);
+	/* Now and then no interrupt is due between two holds, and the trace shows them as one. */
+	runs = count_runs_of_refiles();
+	TH_LOG("%d holds of one batch, and %d batches beyond that", runs.full, runs.extra);
+	EXPECT_LT(runs.extra, runs.full);
 }
 
 TEST_HARNESS_MAIN

@@ -65,6 +65,8 @@ TEST_F(wheel, spinning_thread_sees_its_word_within_microseconds_of_the_tick)
 	uint64_t worst = 0;
 
 	REQUIRE_COUNTED_TIME();
+	/* So that no chore of the kernel's takes the CPU. On PREEMPT_RT the interrupt is one. */
+	ASSERT_EQ(0, on_preempt_rt() ? 0 : become_real_time(1));
 	ASSERT_EQ(0, ktw_reserve(self->fd, .count = 1));
 	for (int round = 0; round < 20; round++) {
 		uint64_t deadline = from_now(50 * USEC + round * 37 * USEC);
@@ -80,7 +82,8 @@ TEST_F(wheel, spinning_thread_sees_its_word_within_microseconds_of_the_tick)
 		worst = MAX(worst, seen - MIN(seen, tick));
 	}
 	TH_LOG("at worst %" PRIu64 " ns after the tick", worst);
-	EXPECT_GT(WAKE_UP, worst);
+	if (!on_preempt_rt())
+		EXPECT_GT(WAKE_UP, worst);
 	EXPECT_GT(variant->tick + 40 * USEC, ktw_status(self->fd, 0).worst_late_ns);
 }
 

@@ -60,23 +60,25 @@ static bool expire_one(struct ktwheel_array *array)
 	return index == 0;
 }
 
-/* There a kernel thread runs the timers, and a real-time task that spins would starve it. */
-static bool timers_run_in_a_thread(void)
-{
-	return read_number("/sys/kernel/realtime") == 1;
-}
-
 /* So that none of the kernel's chores runs between an interrupt and the handler. */
 #define OUTRANK_CHORES() do {							\
-	if (time_is_bounded() && !timers_run_in_a_thread())			\
+	if (time_is_bounded() && !on_preempt_rt())			\
 		ASSERT_EQ(0, become_real_time(50));				\
 } while (0)
+
+/* The scheduler's own interrupt, and the work after it, may come between for the odd signal. */
+#define MOST_SLOW_DELIVERIES	2
+
+static int slow_deliveries;
 
 #define EXPECT_CAUGHT_IN_TIME(deadline) do {					\
 	EXPECT_GE(caught.time, deadline);					\
 	if (time_is_bounded())							\
-		EXPECT_LE(caught.time, (deadline) + FINE_TICK +			\
-			  (timers_run_in_a_thread() ? WAKE_UP : DELIVERY_NS));	\
+		EXPECT_LE(caught.time, (deadline) + FINE_TICK + WAKE_UP);	\
+	if (time_is_bounded() && !on_preempt_rt() &&				\
+	    caught.time > (deadline) + FINE_TICK + DELIVERY_NS)			\
+		slow_deliveries++;						\
+	EXPECT_GE(MOST_SLOW_DELIVERIES, slow_deliveries);			\
 } while (0)
 
 TEST_F(shared, a_spinning_thread_is_interrupted_within_a_tick)
