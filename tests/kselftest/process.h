@@ -3,6 +3,7 @@
 #ifndef KTWHEEL_TEST_PROCESS_H
 #define KTWHEEL_TEST_PROCESS_H
 
+#include <glob.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/wait.h>
@@ -19,17 +20,6 @@ static inline int child_result(pid_t child)
 	return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
 }
 
-/* Starts a child that exits with the value of @expression. */
-#define START_CHILD(expression) ({						\
-	pid_t forked = fork();							\
-										\
-	if (!forked)								\
-		_exit(expression);						\
-	forked;								\
-})
-
-#define IN_CHILD(expression) child_result(START_CHILD(expression))
-
 /* Whether @condition comes true within PATIENCE_MS. */
 #define EVENTUALLY(condition) ({						\
 	uint64_t give_up = now_ns() + PATIENCE_MS * MSEC;			\
@@ -39,6 +29,55 @@ static inline int child_result(pid_t child)
 		sleep_ns(MSEC);							\
 	met;									\
 })
+
+static inline bool thread_sleeps(const char *stat_path)
+{
+	FILE *file = fopen(stat_path, "re");
+	bool sleeps;
+	char state;
+
+	if (!file)
+		return true;
+	sleeps = fscanf(file, "%*d (%*[^)]) %c", &state) == 1 && state == 'S';
+	fclose(file);
+	return sleeps;
+}
+
+static inline bool other_threads_sleep(void)
+{
+	size_t awake = 0;
+	glob_t threads;
+
+	if (glob("/proc/self/task/*/stat", 0, NULL, &threads))
+		return true;
+	for (size_t i = 0; i < threads.gl_pathc; i++)
+		awake += !thread_sleeps(threads.gl_pathv[i]);
+	globfree(&threads);
+	return awake <= 1;
+}
+
+/*
+ * GCC 12's ASan does not take its heap's locks around a fork, as the C library does. If
+ * another thread holds one, as every thread does while it starts, the child hangs on it.
+ */
+static inline pid_t fork_with_usable_heap(void)
+{
+#ifdef __SANITIZE_ADDRESS__
+	EVENTUALLY(other_threads_sleep());
+#endif
+	return fork();
+}
+
+/* Starts a child that exits with the value of @expression. */
+#define START_CHILD(expression) ({						\
+	pid_t forked = fork_with_usable_heap();					\
+										\
+	if (!forked)								\
+		_exit(expression);						\
+	forked;								\
+})
+
+#define IN_CHILD(expression) child_result(START_CHILD(expression))
 
 static inline int run_on_cpu(int cpu)
 {

@@ -23,7 +23,7 @@ static uint64_t descriptors_with(int flags)
 /* Returns whether a forked child could close the wheel without touching @probe. */
 static bool child_closes_quietly(struct ktwheel *wheel, struct probe *probe)
 {
-	pid_t child = fork();
+	pid_t child = fork_with_usable_heap();
 	int status;
 
 	if (!child) {
