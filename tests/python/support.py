@@ -8,10 +8,13 @@ import unittest
 SOON = 0.003
 HOUR = 3600
 ON_MODULE = "KTWHEEL_TEST_GUEST" in os.environ
+# The checker kernel is many times slower than the others.
+TIME_IS_BOUNDED = (os.environ.get("KTWHEEL_TEST_MODE") == "counted"
+                   and os.environ.get("KTWHEEL_TEST_KERNEL") != "checker")
 
 needs_module = unittest.skipUnless(ON_MODULE, "needs the module")
-needs_counted_guest = unittest.skipUnless(os.environ.get("KTWHEEL_TEST_MODE") == "counted",
-                                          "bounds time, so needs a counted guest")
+needs_counted_guest = unittest.skipUnless(
+    TIME_IS_BOUNDED, "bounds a time: needs counted time on an ordinary kernel")
 
 
 def open_arrays():
