@@ -20,20 +20,14 @@ static uint64_t descriptors_with(int flags)
 	return found;
 }
 
-/* Returns whether a forked child could close the wheel without touching @probe. */
-static bool child_closes_quietly(struct ktwheel *wheel, struct probe *probe)
+/* Returns 0 if that closed the descriptor and did not touch @probe. */
+static int close_quietly(struct ktwheel *wheel, struct probe *probe)
 {
-	pid_t child = fork_with_usable_heap();
-	int status;
+	int before = probe->calls + probe->releases;
+	int fd = ktwheel_fd(wheel);
 
-	if (!child) {
-		int before = probe->calls + probe->releases;
-		int fd = ktwheel_fd(wheel);
-
-		ktwheel_close(wheel);
-		_exit(probe->calls + probe->releases != before || fcntl(fd, F_GETFD) >= 0);
-	}
-	return waitpid(child, &status, 0) == child && !status;
+	ktwheel_close(wheel);
+	return probe->calls + probe->releases != before || fcntl(fd, F_GETFD) >= 0;
 }
 
 TEST_F(lib, close_in_a_child_leaves_the_parents_timers_alone)
@@ -42,7 +36,7 @@ TEST_F(lib, close_in_a_child_leaves_the_parents_timers_alone)
 	ASSERT_EQ(0, ktwheel_timer_start(self->timer, 30 * MSEC));
 	ASSERT_EQ(0, set_probed(self->wheel, 1, 0, 0, probe_fired, &self->probe));
 	ASSERT_EQ(0, set_probed(self->wheel, 2, 0, HOUR, probe_fired, &self->probe));
-	ASSERT_TRUE(child_closes_quietly(self->wheel, &self->probe));
+	ASSERT_EQ(0, IN_CHILD(close_quietly(self->wheel, &self->probe)));
 	while (self->probe.calls < 3) {
 		ASSERT_TRUE(readable(self->wheel, PATIENCE_MS));
 		ASSERT_GE(ktwheel_dispatch(self->wheel, 0), 0);
@@ -54,7 +48,7 @@ TEST_F(lib, close_in_a_child_neither_waits_for_nor_stops_a_busy_thread)
 	ASSERT_EQ(0, set_probed(self->wheel, 1, 0, TICK, probe_fired, &self->probe));
 	ASSERT_EQ(0, ktwheel_thread_start(self->wheel));
 	for (int i = 0; i < 5; i++) {
-		ASSERT_TRUE(child_closes_quietly(self->wheel, &self->probe));
+		ASSERT_EQ(0, IN_CHILD(close_quietly(self->wheel, &self->probe)));
 		ASSERT_TRUE(reaches(&self->probe.calls, self->probe.calls + 2));
 	}
 }
